@@ -1,20 +1,16 @@
 """Finite-time coefficients, whether computed from a process or estimated from data."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._display import Displayed, Table, problem_lines
-from kmtoolkit._errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.display import Displayed, Table, problem_lines
+from kmtoolkit._support.errors import InputError
 
 _ROWS_SHOWN = 10
 
@@ -87,8 +83,6 @@ class Coefficients(Displayed):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each x0, with columns ``x0, D1, D1_error, ..., count``."""
-        import pandas as pd
-
         frame = pd.DataFrame(self._columns())
         frame.attrs.update(tau=self.tau, method=self.method, time_unit=self.time_unit)
         return frame

@@ -9,9 +9,9 @@ from importlib.metadata import EntryPoint, entry_points
 
 import pluggy
 
-from kmtoolkit._display import Displayed, Table, problem_lines
-from kmtoolkit._errors import InputError, PluginWarning, UnknownName
 from kmtoolkit._process import Process
+from kmtoolkit._support.display import Displayed, Table, problem_lines
+from kmtoolkit._support.errors import InputError, PluginWarning, UnknownName
 
 GROUP = "kmtoolkit"
 _LOADING = threading.RLock()

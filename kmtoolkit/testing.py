@@ -1,22 +1,19 @@
 """For the authors of plugins: `check_process` holds a process against the generic routes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from kmtoolkit._checking import definition, formulas, transitions
-from kmtoolkit._checking.trials import Check, trials
-from kmtoolkit._display import Displayed, Table
-from kmtoolkit._errors import KMError, UnknownName
-from kmtoolkit._expressions import derivative
+lazy import pandas as pd
+
+from kmtoolkit._authoring import definition, formulas, transitions
+from kmtoolkit._authoring.trials import Check, trials
 from kmtoolkit._process import Process
 from kmtoolkit._registry import process as resolve
 from kmtoolkit._registry import processes
-
-if TYPE_CHECKING:
-    import pandas as pd
+from kmtoolkit._support.display import Displayed, Table
+from kmtoolkit._support.errors import KMError, UnknownName
+from kmtoolkit._support.expressions import derivative
 
 __all__ = ["CheckFailed", "CheckReport", "check_process"]
 
@@ -53,8 +50,6 @@ class CheckReport(Displayed):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each part, with columns ``part, finding``."""
-        import pandas as pd
-
         return pd.DataFrame(self.checks.items(), columns=["part", "finding"])
 
     def _table(self) -> Table:

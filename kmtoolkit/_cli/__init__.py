@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from kmtoolkit._cli import terminal
 from kmtoolkit._cli.arguments import parser
-from kmtoolkit._errors import KMError, PluginWarning
+from kmtoolkit._support.errors import KMError, PluginWarning
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -22,7 +22,7 @@ def number(text: str) -> float:
     """A decimal number, or a fraction such as 1/252."""
     try:
         return float(Fraction(text) if "/" in text else text)
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number like 0.5 or 1/252") from None
 
 

@@ -1,7 +1,5 @@
 """One function for each command. It returns the exit status, or None for success."""
 
-from __future__ import annotations
-
 import sys
 from argparse import Namespace
 from itertools import chain
@@ -11,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import kmtoolkit as km
-from kmtoolkit import _checks
 from kmtoolkit._cli import terminal
 from kmtoolkit._cli.output import Destination, csv_chunks
+from kmtoolkit._support import checks
 
 _READING = (
     *("column", "time", "dt", "time_unit", "missing", "period", "age"),
@@ -36,7 +34,7 @@ def analyse(a: Namespace) -> None:
     arguments = [repr(source.name), *(f"{name}={value!r}" for name, value in options.items())]
     reading = f"km.read({', '.join(arguments)})"
     if a.thin is not None:
-        series = series.thin(_checks.whole("--thin", a.thin))
+        series = series.thin(checks.whole("--thin", a.thin))
         reading += f".thin({a.thin:.0f})"
 
     from kmtoolkit import _report
@@ -76,8 +74,8 @@ def coefficients(a: Namespace) -> None:
             low, high = a.range or km.stationary(p).quantile([0.005, 0.995])
         except km.NotAvailable as error:
             raise km.InputError(f"{error} Give --range or --x0.") from None
-        low, high = (_checks.number("range", end) for end in (low, high))
-        x0 = np.linspace(low, high, _checks.whole("points", a.points, 1, _MAX_POINTS))
+        low, high = (checks.number("range", end) for end in (low, high))
+        x0 = np.linspace(low, high, checks.whole("points", a.points, 1, _MAX_POINTS))
     c = km.coefficients(p, x0, a.tau, list(chain(*a.orders)), a.method)
     target.write(csv_chunks([c._columns()]))
     for problem in c.problems:
@@ -87,7 +85,7 @@ def coefficients(a: Namespace) -> None:
 
 def simulate(a: Namespace) -> None:
     target, p = Destination(a.output), _process(a)
-    seed = None if a.seed is None else _checks.whole("seed", a.seed, 0)
+    seed = None if a.seed is None else checks.whole("seed", a.seed, 0)
     s = km.simulate(p, a.n, a.dt, rng=seed, paths=a.paths, x0=a.x0, step=a.step, scheme=a.scheme)
     # Rounding writes 0.3 in place of 0.30000000000000004.
     digits = 13 - int(np.log10(a.dt * a.n))
@@ -105,9 +103,9 @@ def simulate(a: Namespace) -> None:
 
 
 def new_plugin(a: Namespace) -> None:
-    from kmtoolkit import _scaffold
+    from kmtoolkit._authoring import scaffold
 
-    folder = _scaffold.new_plugin(a.name)
+    folder = scaffold.new_plugin(a.name)
     print(f"Wrote {folder}. Install it and check it with:\n")
     print(f"    pip install -e ./{folder.name}\n    kmtoolkit check {a.name}")
 

@@ -1,7 +1,5 @@
 """Writes files whole or not at all, and loses nothing that was there."""
 
-from __future__ import annotations
-
 import filecmp
 import itertools
 import os
@@ -13,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kmtoolkit._cli import terminal
-from kmtoolkit._errors import InputError
+from kmtoolkit._support.errors import InputError
 
 
 class Destination:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import InputError
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
 
 Limits = tuple[float | None, float | None]
 

@@ -7,11 +7,11 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from kmtoolkit import _checks
-from kmtoolkit._errors import InputError, KMError
 from kmtoolkit._explore import markup, page
 from kmtoolkit._explore.scene import Scene
 from kmtoolkit._explore.slider import Slider
+from kmtoolkit._support import checks
+from kmtoolkit._support.errors import InputError, KMError
 
 STATIC = "KMTOOLKIT_STATIC"
 
@@ -80,7 +80,7 @@ class Explorer:
     def scene(self, **values: Any) -> Scene:
         """What `view` draws at these values. Sliders that are not named stay at their start."""
         for name in values:
-            _checks.choice("slider", name, self.sliders)
+            checks.choice("slider", name, self.sliders)
         start = {name: slider.values[slider.start] for name, slider in self.sliders.items()}
         scene = Scene()
         try:
@@ -100,7 +100,7 @@ class Explorer:
         if toggle is None:
             return ""
         if toggle not in self.toggles:
-            _checks.whole("The number of checkboxes", len(self.toggles) + 1, 1, page.MAX_TOGGLES)
+            checks.whole("The number of checkboxes", len(self.toggles) + 1, 1, page.MAX_TOGGLES)
             self.toggles.append(toggle)
         return f' data-toggle="{self.toggles.index(toggle)}"'
 

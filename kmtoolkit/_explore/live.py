@@ -1,17 +1,12 @@
 """An explorer under a kernel: ipywidgets controls, and each setting drawn when it is asked for."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from html import escape
-from typing import TYPE_CHECKING
 
 import ipywidgets as widgets
 
 from kmtoolkit._explore import page
-
-if TYPE_CHECKING:
-    from kmtoolkit._explore.explorer import Explorer
+lazy from kmtoolkit._explore.explorer import Explorer
 
 
 def widget(explorer: Explorer) -> widgets.VBox:

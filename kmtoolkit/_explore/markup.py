@@ -9,9 +9,9 @@ from html import escape
 import numpy as np
 from matplotlib.path import Path
 
-from kmtoolkit._checks import Floats
 from kmtoolkit._explore.axis import SIZE, Axis
 from kmtoolkit._explore.scene import Mark, Panel, Scene
+from kmtoolkit._support.checks import Floats
 
 # Gives the attribute that ties an element to the checkbox of that name.
 Switch = Callable[[str | None], str]

@@ -1,7 +1,5 @@
 """An explorer without a kernel: every setting drawn in advance, and a script to choose one."""
 
-from __future__ import annotations
-
 import base64
 import itertools
 import json
@@ -10,13 +8,10 @@ import zlib
 from functools import cache
 from html import escape
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
-from kmtoolkit._errors import InputError
 from kmtoolkit._plot.canvas import palette
-
-if TYPE_CHECKING:
-    from kmtoolkit._explore.explorer import Explorer
+from kmtoolkit._support.errors import InputError
+lazy from kmtoolkit._explore.explorer import Explorer
 
 MAX_SETTINGS = 20_000
 MAX_TOGGLES = 40

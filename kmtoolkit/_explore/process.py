@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from kmtoolkit import _checks, _registry
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import InputError, KMError, NotAvailable
+from kmtoolkit import _registry
 from kmtoolkit._explore.explorer import Explorer
 from kmtoolkit._explore.scene import Scene, order_label
 from kmtoolkit._explore.slider import Slider
 from kmtoolkit._plot.traces import LIMITS
 from kmtoolkit._process import Process
+from kmtoolkit._support import checks
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError, KMError, NotAvailable
 from kmtoolkit._theory.routes import coefficients
 from kmtoolkit._theory.stationary import stationary
 
@@ -50,15 +51,15 @@ def explore(
     >>> km.explore("feller")
     >>> km.explore("cubic", parameters={"C": km.Slider.log(1e-3, 1)}).save("cubic.html")
     """
-    p, orders = _registry.process(process), _checks.orders(orders)
+    p, orders = _registry.process(process), checks.orders(orders)
     if parameters is None:
         parameters = {name: _around(p, name) for name in p.parameters}
     for name, slider in parameters.items():
-        _checks.choice(f"parameter of {p.name}:", name, p.parameters)
+        checks.choice(f"parameter of {p.name}:", name, p.parameters)
         if not isinstance(slider, Slider):
             raise InputError(f"parameters[{name!r}] must be a km.Slider, not {slider!r:.80}.")
     names = list(parameters)
-    home = _window(p) if x0 is None else _checks.reals("x0", x0).ravel()
+    home = _window(p) if x0 is None else checks.reals("x0", x0).ravel()
 
     @lru_cache(maxsize=256)
     def setting(*values: float) -> tuple[Process, Floats, float | None]:

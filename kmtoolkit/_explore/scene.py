@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmtoolkit import _checks
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import InputError
 from kmtoolkit._explore.axis import Limits, number_text
 from kmtoolkit._plot import traces
 from kmtoolkit._plot.canvas import LINES, palette
+from kmtoolkit._support import checks
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
 
 STYLES = (*LINES, "path", "guide")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -75,7 +75,7 @@ class Panel:
         ``"guide"`` (thin grey), or, in ink, ``"intrinsic"``, ``"independent"`` or
         ``"deterministic"``.
         """
-        self._add("line", _checks.choice("style", style, STYLES), x, y, None, label, **options)
+        self._add("line", checks.choice("style", style, STYLES), x, y, None, label, **options)
 
     def markers(
         self,
@@ -104,17 +104,13 @@ class Panel:
         self, x: float, label: str | None = None, *, style: str = "guide", **options: Any
     ) -> None:
         """Rule a vertical line across the panel."""
-        self._add(
-            "vline", _checks.choice("style", style, STYLES), x, np.nan, None, label, **options
-        )
+        self._add("vline", checks.choice("style", style, STYLES), x, np.nan, None, label, **options)
 
     def hline(
         self, y: float, label: str | None = None, *, style: str = "guide", **options: Any
     ) -> None:
         """Rule a horizontal line across the panel."""
-        self._add(
-            "hline", _checks.choice("style", style, STYLES), np.nan, y, None, label, **options
-        )
+        self._add("hline", checks.choice("style", style, STYLES), np.nan, y, None, label, **options)
 
     def _add(
         self,
@@ -128,7 +124,7 @@ class Panel:
         toggle: str | None = None,
         rescale: bool = True,
     ) -> None:
-        given = [_checks.reals("A mark", a) for a in (x, y, other) if a is not None]
+        given = [checks.reals("A mark", a) for a in (x, y, other) if a is not None]
         try:
             arrays = np.broadcast_arrays(*map(np.atleast_2d, given))
         except ValueError:
@@ -140,9 +136,9 @@ class Panel:
             by_style = dict.fromkeys(traces.LIMITS, "ink") | {"guide": "grey"}
             color = by_style.get(style, 0)
         if isinstance(color, str):
-            name = _checks.choice("color (or give a number)", color, ("ink", "grey"))
+            name = checks.choice("color (or give a number)", color, ("ink", "grey"))
         else:
-            name = f"c{_checks.whole('color', color, 0) % len(palette())}"
+            name = f"c{checks.whole('color', color, 0) % len(palette())}"
         third = None if other is None else arrays[2]
         self.marks.append(
             Mark(kind, arrays[0], arrays[1], third, label, style, name, toggle, rescale)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from kmtoolkit import _checks
-from kmtoolkit._errors import InputError
 from kmtoolkit._explore.axis import number_text
+from kmtoolkit._support import checks
+from kmtoolkit._support.errors import InputError
 
 MAX_VALUES = 1001
 
@@ -51,44 +51,44 @@ class Slider:
                 "km.Slider.linear(low, high, steps) or km.Slider.log."
             )
         self.values = tuple(v.item() if isinstance(v, np.generic) else v for v in values)
-        _checks.whole("A slider's number of values", len(self.values), 2, MAX_VALUES)
+        checks.whole("A slider's number of values", len(self.values), 2, MAX_VALUES)
         self.label = label
-        self.stride = _checks.whole("stride", stride)
+        self.stride = checks.whole("stride", stride)
         self.texts = tuple(str(text(v) if callable(text) else text.format(v)) for v in self.values)
         if value is None:
             self.start = len(self.values) // 2
         elif value in self.values:
             self.start = self.values.index(value)
         elif all(isinstance(v, Real) for v in self.values):
-            distances = np.abs(np.subtract(self.values, _checks.number("value", value)))
+            distances = np.abs(np.subtract(self.values, checks.number("value", value)))
             self.start = int(distances.argmin())
         else:
             raise InputError(f"The slider cannot start at {value!r}. Choose from {self.values}.")
 
     @classmethod
-    def linear(cls, low: float, high: float, steps: int = 21, **options: Any) -> "Slider":
+    def linear(cls, low: float, high: float, steps: int = 21, **options: Any) -> Slider:
         """A slider with evenly spaced values. `options` are those of `Slider`."""
-        ends = _checks.number("low", low), _checks.number("high", high)
-        values = np.linspace(*ends, _checks.whole("steps", steps, 2, MAX_VALUES))
+        ends = checks.number("low", low), checks.number("high", high)
+        values = np.linspace(*ends, checks.whole("steps", steps, 2, MAX_VALUES))
         values[np.abs(values) < 1e-12 * np.ptp(values)] = 0
         return cls([float(f"{v:.12g}") for v in values], **options)
 
     @classmethod
-    def log(cls, low: float, high: float, steps: int = 21, **options: Any) -> "Slider":
+    def log(cls, low: float, high: float, steps: int = 21, **options: Any) -> Slider:
         """A slider with values in even ratios, rounded to read well. One of them is `value`."""
-        ends = _checks.positive("low", low), _checks.positive("high", high)
-        exact = np.geomspace(*ends, _checks.whole("steps", steps, 2, MAX_VALUES))
+        ends = checks.positive("low", low), checks.positive("high", high)
+        exact = np.geomspace(*ends, checks.whole("steps", steps, 2, MAX_VALUES))
         for digits in range(2, 17):
             values = [ends[0], *(float(f"{v:.{digits}g}") for v in exact[1:-1]), ends[1]]
             if len(set(values)) == len(values):
                 break
         if (value := options.get("value")) is not None:
-            value = _checks.positive("value", value)
+            value = checks.positive("value", value)
             if min(ends) <= value <= max(ends):
                 values[int(np.abs(np.log(exact / value)).argmin())] = value
         return cls(values, **options)
 
-    def labelled(self, name: str) -> "Slider":
+    def labelled(self, name: str) -> Slider:
         """This slider, with `name` as its label if it has none."""
         named = copy.copy(self)
         named.label = self.label or name

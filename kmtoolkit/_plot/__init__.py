@@ -9,10 +9,10 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kmtoolkit import _checks
-from kmtoolkit._errors import InputError
 from kmtoolkit._plot import canvas, coefficients, diagnosis, series, traces
 from kmtoolkit._series import Series
+from kmtoolkit._support import checks
+from kmtoolkit._support.errors import InputError
 
 _FITS_SHOWN = 4
 
@@ -62,7 +62,7 @@ def plot(
     with canvas.house_style():
         if isinstance(first, Series):
             axes = _series(results, ax)
-        elif _is(first, "diagnose", "Diagnosis"):
+        elif _is(first, "_diagnose", "Diagnosis"):
             if len(results) > 1:
                 raise InputError("A diagnosis fills its figure. Plot the other results apart.")
             axes = canvas.panels(diagnosis.PANELS, ax)
@@ -74,7 +74,7 @@ def plot(
 
 def _is(result: Any, module: str, name: str) -> bool:
     # No result can be of a class that was never imported, and importing these takes time.
-    loaded = sys.modules.get(f"kmtoolkit._inference.{module}")
+    loaded = sys.modules.get(f"kmtoolkit.{module}")
     return loaded is not None and isinstance(result, getattr(loaded, name))
 
 
@@ -96,14 +96,14 @@ def _coefficients(
 ) -> list[Axes]:
     first, *others = results or [[]]
     rebuilt, compared = (
-        _is(first, "reconstruct", "Reconstruction"),
-        _is(first, "compare", "Comparison"),
+        _is(first, "_reconstruct", "Reconstruction"),
+        _is(first, "_fit.compare", "Comparison"),
     )
     unknown = False
-    if rebuilt or compared or _is(first, "fit", "Fit"):
+    if rebuilt or compared or _is(first, "_fit.fit", "Fit"):
         from kmtoolkit._plot import recovered
 
-        orders = _checks.orders((1, 2) if orders is None else orders)
+        orders = checks.orders((1, 2) if orders is None else orders)
         if rebuilt:
             found = recovered.reconstruction_traces(first, others, orders)
             unknown = not first.identified
@@ -131,7 +131,7 @@ def _coefficients(
 
 
 def _window(xlim: Any) -> tuple[float, float]:
-    ends = _checks.reals("xlim", xlim)
+    ends = checks.reals("xlim", xlim)
     if ends.shape != (2,) or not -math.inf < ends[0] < ends[1] < math.inf:
         raise InputError(f"xlim must be two rising numbers, such as (0, 30), not {xlim!r}.")
     return ends[0], ends[1]

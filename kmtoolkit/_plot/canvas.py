@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.legend_handler import HandlerTuple
 
-from kmtoolkit._errors import InputError
+from kmtoolkit._support.errors import InputError
 
 LINES: dict[str, dict[str, Any]] = {
     "theory": {"linestyle": "-", "linewidth": 1.6, "zorder": 3},

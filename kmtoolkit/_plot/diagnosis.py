@@ -1,9 +1,6 @@
 """The evidence behind a diagnosis: correlation, its rate of decay, memory and step sizes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,9 +8,7 @@ from matplotlib.ticker import LogFormatter
 
 from kmtoolkit._plot import canvas
 from kmtoolkit._plot.series import time_label
-
-if TYPE_CHECKING:
-    from kmtoolkit._inference.diagnose import Diagnosis
+lazy from kmtoolkit._diagnose import Diagnosis
 
 PANELS = 4
 _UNKNOWN = "The data cannot tell"

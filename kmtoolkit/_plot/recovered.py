@@ -1,27 +1,23 @@
 """What a fit or a reconstruction recovered, beside the coefficients that the data show."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from kmtoolkit._checks import Floats
 from kmtoolkit._coefficients import Coefficients
-from kmtoolkit._errors import KMError
-from kmtoolkit._estimation import estimate
+from kmtoolkit._estimate import estimate
 from kmtoolkit._plot import canvas
 from kmtoolkit._plot.traces import Trace, span, tau_label, traces
 from kmtoolkit._series import Series
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import KMError
 from kmtoolkit._theory.routes import coefficients
-
-if TYPE_CHECKING:
-    from kmtoolkit._inference.fit import Fit
-    from kmtoolkit._inference.reconstruct import Reconstruction
+lazy from kmtoolkit._fit.fit import Fit
+lazy from kmtoolkit._reconstruct import Reconstruction
 
 _ALIKE = 0.1
 

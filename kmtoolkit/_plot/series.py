@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from kmtoolkit._checks import Floats
 from kmtoolkit._plot import canvas
 from kmtoolkit._series import Series
+from kmtoolkit._support.checks import Floats
 
 _COLUMNS = 2000
 _RUNS_SHOWN = 24

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from kmtoolkit import _checks
-from kmtoolkit._checks import Floats
 from kmtoolkit._coefficients import Coefficients
-from kmtoolkit._errors import InputError
 from kmtoolkit._process import Process
+from kmtoolkit._support import checks
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
 
 LIMITS = {
     "intrinsic": "intrinsic",
@@ -120,7 +120,7 @@ def tau_label(tau: float, given: Sequence[Coefficients]) -> str:
 def orders_of(found: Sequence[Trace], wanted: Any = None) -> tuple[int, ...]:
     """The orders that get a panel."""
     held = sorted({k for trace in found for k in trace.result.orders})
-    chosen = tuple(held) if wanted is None else _checks.orders(wanted)
+    chosen = tuple(held) if wanted is None else checks.orders(wanted)
     if missing := [k for k in chosen if k not in held]:
         raise InputError(f"No result holds order {missing[0]}, only {held}. Compute it first.")
     return chosen

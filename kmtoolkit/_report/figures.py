@@ -1,7 +1,5 @@
 """Results as images inside the page. Each panel is its own, so that a phone can stack them."""
 
-from __future__ import annotations
-
 import base64
 import io
 import warnings

@@ -1,7 +1,5 @@
 """An analysis as strict JSON, in which whatever is not finite is null."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Mapping
@@ -11,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from kmtoolkit import __version__
+from kmtoolkit._analyse.analysis import SIGNATURE, Analysis
+from kmtoolkit._analyse.verdict import verdict
 from kmtoolkit._coefficients import Coefficients
-from kmtoolkit._inference.fit import Fit
-from kmtoolkit._report.analysis import SIGNATURE, Analysis
-from kmtoolkit._report.verdict import verdict
+from kmtoolkit._fit.fit import Fit
 
 
 def json(a: Analysis) -> str:

@@ -1,7 +1,5 @@
 """Fills the report's template."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any
@@ -10,10 +8,10 @@ import jinja2
 import numpy as np
 
 from kmtoolkit import __version__
+from kmtoolkit._analyse.analysis import ORDERS, SIGNATURE, Analysis
+from kmtoolkit._analyse.verdict import verdict
 from kmtoolkit._plot.diagnosis import PANELS
-from kmtoolkit._report.analysis import ORDERS, SIGNATURE, Analysis
 from kmtoolkit._report.figures import WIDE, panels
-from kmtoolkit._report.verdict import verdict
 from kmtoolkit._series.units import duration
 
 

@@ -1,7 +1,5 @@
 """Puts time-stamped samples in order and, where the stamps allow it, on a regular grid."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import InputError
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
 
-Indices = NDArray[np.int64]
+type Indices = NDArray[np.int64]
 
 # Stamps that are rounded or that jitter by this share of a step still count as regular.
 _JITTER = 0.1

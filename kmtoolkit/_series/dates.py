@@ -1,16 +1,14 @@
 """Turns dates into numbers on the clock that suits them: calendar, trading or plain time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import InputError
 from kmtoolkit._series import units
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
 
 _MONTH_IN_DAYS = units.SECONDS["month"] / units.DAY
 _LONGEST_HOLIDAY = 3
@@ -37,7 +35,7 @@ def as_index(times: Any) -> pd.Index:
     try:
         # Text is taken only in the one spelling that cannot be misread.
         return pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601"))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(
             f"The times must be numbers or dates, not {list(index[:3])!r:.100}. Convert them with "
             "pandas.to_datetime, or load the file with km.read."

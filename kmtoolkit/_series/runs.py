@@ -1,7 +1,5 @@
 """Turns what the user hands over into runs of numbers."""
 
-from __future__ import annotations
-
 import mmap
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit import _checks
-from kmtoolkit._errors import InputError
 from kmtoolkit._series.samples import DaskSamples, Samples, as_floats
+from kmtoolkit._support import checks
+from kmtoolkit._support.errors import InputError
 
 MAX_SAMPLES = 10**11
 # Up to this many samples are copied, so that the caller's later changes cannot reach them.
@@ -32,7 +30,7 @@ def missing_codes(missing: Any) -> tuple[float, ...]:
         return ()
     given = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
     return tuple(
-        float(code) if code in (np.inf, -np.inf) else _checks.number("missing", code)
+        float(code) if code in (np.inf, -np.inf) else checks.number("missing", code)
         for code in given
         if code == code
     )

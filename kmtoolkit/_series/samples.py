@@ -1,7 +1,5 @@
 """Values of any size and numeric type, read a block at a time."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit._checks import Floats
+from kmtoolkit._support.checks import Floats
 
 T = TypeVar("T")
 
@@ -147,7 +145,7 @@ def _cores() -> int:
     return min(int(asked) if asked.isdigit() else os.cpu_count() or 1, _MAX_THREADS)
 
 
-def _in_threads(function: Callable[[int], T], items: Iterable[int], threads: int) -> Iterator[T]:
+def _in_threads[T](function: Callable[[int], T], items: Iterable[int], threads: int) -> Iterator[T]:
     # Unlike Executor.map, this queues a few items only: memory stays flat and Ctrl-C is prompt.
     with ThreadPoolExecutor(threads) as pool:
         queue: deque[Future[T]] = deque()

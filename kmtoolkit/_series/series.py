@@ -1,25 +1,21 @@
 """The `Series` class."""
 
-from __future__ import annotations
-
 import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
-from kmtoolkit import _checks
-from kmtoolkit._checks import Floats
-from kmtoolkit._display import Displayed, Table, problem_lines
-from kmtoolkit._errors import InputError
 from kmtoolkit._series import clock, stamps, units
 from kmtoolkit._series.runs import as_runs, missing_codes, one_column, store
 from kmtoolkit._series.samples import Samples, read_only
 from kmtoolkit._series.survey import Survey, refuse_codes, refuse_unusable, seam_problems, survey
-
-if TYPE_CHECKING:
-    import pandas as pd
+from kmtoolkit._support import checks
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.display import Displayed, Table, problem_lines
+from kmtoolkit._support.errors import InputError
 
 _ROWS_ARE_RUNS = "Each row was taken as a short run. If time runs down the columns, transpose them."
 
@@ -106,7 +102,7 @@ class Series(Displayed):
             starts=read_only(starts),
             time_unit=time_unit,
             name=None if name is None else str(name),
-            period=None if period is None else _checks.positive("period", period),
+            period=None if period is None else checks.positive("period", period),
             _samples=samples,
             _stamps=None,
             _notes=(_ROWS_ARE_RUNS,) if tall else (),
@@ -199,7 +195,7 @@ class Series(Displayed):
         Pairs with a missing end are left out. `tau` is an array if the times are irregular.
         For an angle, `x1` is unwrapped, so that ``x1 - x0`` is the distance turned.
         """
-        lag = _checks.whole("lag", lag)
+        lag = checks.whole("lag", lag)
         x0, x1 = self.flat[:-lag], self.flat[lag:]
         if self.period:
             path = unwrapped(self.flat, self.period)
@@ -215,7 +211,7 @@ class Series(Displayed):
 
     def thin(self, k: int) -> Series:
         """Return every `k`-th sample of each run, as if sampled `k` times more slowly."""
-        k = _checks.whole("k", k)
+        k = checks.whole("k", k)
         lengths = -(-np.diff(self.starts) // k)
         if lengths.max() < 2:
             raise InputError(f"Thinning by k = {k} leaves one sample a run. Use a smaller k.")
@@ -239,8 +235,6 @@ class Series(Displayed):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each sample, with columns ``time, value``, and ``run`` if there are several."""
-        import pandas as pd
-
         run = self._run_numbers()
         time = self._stamps
         if time is None:

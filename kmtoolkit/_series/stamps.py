@@ -1,35 +1,32 @@
 """Finds the time stamps in what the user hands over: ``times=``, or a pandas index."""
 
-from __future__ import annotations
-
 import datetime
 import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
-from kmtoolkit import _checks
-from kmtoolkit._errors import InputError
 from kmtoolkit._series import units
 from kmtoolkit._series.runs import holds_runs, is_a, one_column
+from kmtoolkit._support import checks
+from kmtoolkit._support.errors import InputError
 
 
 def interval(dt: Any, unit: str | None) -> tuple[float | None, str | None]:
     """Return `dt`, which may be a duration, as a number and its unit."""
     if isinstance(dt, datetime.timedelta | np.timedelta64):
-        import pandas as pd
-
         try:
             seconds = pd.Timedelta(dt) / pd.Timedelta(seconds=1)
         except ValueError:
             raise InputError(
                 f"dt = {dt} has no fixed length. Give a number and time_unit=."
             ) from None
-        seconds = _checks.positive("dt", seconds)
+        seconds = checks.positive("dt", seconds)
         unit = unit or units.natural(seconds)
         return seconds / units.length(unit, units.SECONDS), unit
-    return None if dt is None else _checks.positive("dt", dt), unit
+    return None if dt is None else checks.positive("dt", dt), unit
 
 
 def index_of(values: Any, has_dt: bool = False) -> Any:

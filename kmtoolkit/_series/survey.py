@@ -1,7 +1,5 @@
 """One quick pass over the values, and the faults that it reveals."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,9 +8,9 @@ from operator import add
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import InputError
 from kmtoolkit._series.samples import Block, Samples
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
 
 SAMPLE_SIZE = 2**14
 _MOST_CODES = 4

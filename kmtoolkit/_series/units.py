@@ -1,6 +1,6 @@
 """Units of time."""
 
-from kmtoolkit._errors import InputError, UnknownName
+from kmtoolkit._support.errors import InputError, UnknownName
 
 DAY = 86400.0
 YEAR = 365.25 * DAY

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from kmtoolkit._checks import Floats
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
 
 MAX_TERMS = 60
 

@@ -6,8 +6,8 @@ from bisect import bisect_left
 import numpy as np
 from scipy.special import factorial
 
-from kmtoolkit._checks import Floats
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
 from kmtoolkit._theory import mesh
 from kmtoolkit._theory.boundaries import Boundary, boundaries
 from kmtoolkit._theory.elements import solve

@@ -11,9 +11,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from kmtoolkit._errors import InputError
 from kmtoolkit._process import Process
 from kmtoolkit._registry import process as resolve
+from kmtoolkit._support.errors import InputError
 
 # A logarithm looks like a power of about 0.01 at the probes; a real power must beat that.
 _LEAST_POWER = 0.02

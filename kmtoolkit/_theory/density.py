@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logsumexp
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import NoSteadyState, NotAvailable
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import NoSteadyState, NotAvailable
 from kmtoolkit._theory.boundaries import Boundary, boundaries
 from kmtoolkit._theory.landscape import CLOSEST, has_noise, sign_changes
 from kmtoolkit._theory.panels import Piecewise, quadrature, subdivide

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy.linalg.lapack import zgbtrf, zgbtrs
 
-from kmtoolkit._checks import Floats
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
 from kmtoolkit._theory.boundaries import boundaries
 from kmtoolkit._theory.panels import gauss, quadrature
 

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.integrate import DOP853
 from scipy.special import exprel
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._expressions import derivative
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.expressions import derivative
 from kmtoolkit._theory.landscape import coefficients_of
 
 _TOLERANCE = 1e-10

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import sympy as sp
 
-from kmtoolkit import _checks
-from kmtoolkit._errors import NotAvailable
-from kmtoolkit._expressions import polynomial, tau, x
 from kmtoolkit._process import FORMULA_KINDS, Process
 from kmtoolkit._registry import process as resolve
+from kmtoolkit._support import checks
+from kmtoolkit._support.errors import NotAvailable
+from kmtoolkit._support.expressions import polynomial, tau, x
 from kmtoolkit._theory.hierarchy import closed_hierarchy
 from kmtoolkit._theory.supplied import supplied_formula
 
@@ -44,8 +44,8 @@ def formula(
         If no closed form is known.
     """
     p = resolve(process)
-    order = _checks.whole("order", order, 1, MAX_SYMBOLIC_ORDER)
-    kind = _checks.choice("kind", kind, FORMULA_KINDS)
+    order = checks.whole("order", order, 1, MAX_SYMBOLIC_ORDER)
+    kind = checks.choice("kind", kind, FORMULA_KINDS)
     if not derive and (supplied := supplied_formula(p, order, kind)) is not None:
         return supplied
     drift, noise = polynomial(p.drift), polynomial(p.diffusion)

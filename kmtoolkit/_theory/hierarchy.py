@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from kmtoolkit._checks import Floats
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
 from kmtoolkit._theory.landscape import coefficients_of
 
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import InputError
-from kmtoolkit._expressions import polynomial
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
+from kmtoolkit._support.expressions import polynomial
 
 _DISTANCES = np.geomspace(1e-40, 1e40, 961)
 

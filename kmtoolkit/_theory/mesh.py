@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit._checks import Floats
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
 from kmtoolkit._theory.panels import subdivide
 from kmtoolkit._theory.reach import Reach
 

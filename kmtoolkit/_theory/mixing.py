@@ -9,8 +9,8 @@ from scipy.interpolate import CubicSpline
 from scipy.linalg import eigh_tridiagonal
 from scipy.special import logsumexp, xlog1py
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import InputError
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
 from kmtoolkit._theory.density import NODES, Density
 from kmtoolkit._theory.panels import Piecewise, quadrature, subdivide
 from kmtoolkit._theory.rates import factor

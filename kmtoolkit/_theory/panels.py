@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
-from kmtoolkit._checks import Floats
+from kmtoolkit._support.checks import Floats
 
 
 @cache
@@ -40,7 +40,7 @@ class Piecewise:
     terms: Floats
 
     @classmethod
-    def through(cls, edges: Floats, values: Floats) -> "Piecewise":
+    def through(cls, edges: Floats, values: Floats) -> Piecewise:
         """Interpolate values at the Gauss points."""
         return cls(edges, values @ gauss(values.shape[-1])[2])
 
@@ -60,7 +60,7 @@ class Piecewise:
             )
         return result.reshape(self.terms.shape[:-2] + np.shape(x))
 
-    def integral(self, zero_at: int = 0) -> "Piecewise":
+    def integral(self, zero_at: int = 0) -> Piecewise:
         """The antiderivative that vanishes at edge `zero_at`, summed outwards from there."""
         widths = np.diff(self.edges)
         terms = legendre.legint(self.terms, lbnd=-1, axis=1) * widths[:, None] / 2

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kmtoolkit._errors import InputError
+from kmtoolkit._support.errors import InputError
 from kmtoolkit._theory.density import NODES, Density
 from kmtoolkit._theory.panels import Piecewise, quadrature, subdivide
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 from scipy.special import exprel
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import NotAvailable
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import NotAvailable
 from kmtoolkit._theory.density import Density
 from kmtoolkit._theory.panels import subdivide
 

@@ -10,8 +10,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from kmtoolkit._checks import Floats
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
 from kmtoolkit._theory.density import FAR, PLATEAU_TOLERANCE
 from kmtoolkit._theory.landscape import CLOSEST
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmtoolkit import _checks
-from kmtoolkit._checks import Floats
 from kmtoolkit._coefficients import Coefficients, Moments
-from kmtoolkit._errors import InputError, NotAvailable
 from kmtoolkit._process import Process
 from kmtoolkit._registry import process as resolve
+from kmtoolkit._support import checks
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError, NotAvailable
 from kmtoolkit._theory.adjoint import MAX_TERMS, series_moments
 from kmtoolkit._theory.backward import TOLERANCE, numerical_moments
 from kmtoolkit._theory.flow import deterministic_moments, weak_noise_moments
@@ -86,16 +86,16 @@ def coefficients(
     >>> c = km.coefficients("feller", [5.0, 10.0, 15.0], tau=5, orders=(1, 2, 4))
     >>> c[2]
     """
-    p, wanted = resolve(process), _checks.orders(orders)
-    method = _checks.choice("method", method, METHODS)
+    p, wanted = resolve(process), checks.orders(orders)
+    method = checks.choice("method", method, METHODS)
     points, valid = _starting_points(p, x0)
     if method == "intrinsic":
-        interval = 0.0 if tau is None or np.array_equal(tau, 0) else _checks.positive("tau", tau)
+        interval = 0.0 if tau is None or np.array_equal(tau, 0) else checks.positive("tau", tau)
         known = {1: p.D1(points), 2: p.D2(points)}
         values = {k: np.asarray(known.get(k, 0.0) + (points - points)) for k in wanted}
         return Coefficients(points, interval, values, method)
     interval = _interval(tau)
-    terms = _checks.whole("terms", terms, 1, MAX_TERMS)
+    terms = checks.whole("terms", terms, 1, MAX_TERMS)
     answer = _answer(p, points[valid], interval, wanted, method, terms, centred=True)
     divisors = {k: math.factorial(k) * interval for k in wanted}
     return _package(Coefficients, answer, points, valid, interval, divisors)
@@ -108,7 +108,7 @@ def moments(
 
     The arguments, the routes and the result's attributes are those of `coefficients`.
     """
-    p, wanted, interval = resolve(process), _checks.orders(orders), _interval(tau)
+    p, wanted, interval = resolve(process), checks.orders(orders), _interval(tau)
     points, valid = _starting_points(p, x0)
     answer = _answer(p, points[valid], interval, wanted, "auto", 0, centred=False)
     return _package(Moments, answer, points, valid, interval, dict.fromkeys(wanted, 1.0))
@@ -123,7 +123,7 @@ def correlation(process: Process | str, tau: ArrayLike, x0: ArrayLike | None = N
     if x0 is None:
         steady = stationary(process)
         return steady.autocorrelation(tau) * steady.std**2 + steady.mean**2
-    times, (points, _) = _checks.reals("tau", tau), _starting_points(resolve(process), x0)
+    times, (points, _) = checks.reals("tau", tau), _starting_points(resolve(process), x0)
     means = [moments(process, points, t, 1)[1] if t else points for t in times.ravel().tolist()]
     return (points * np.reshape(means, times.shape + points.shape))[()]
 
@@ -133,13 +133,13 @@ def _interval(tau: Any) -> float:
         raise InputError(
             f"tau must be above zero, not {tau!r}. For the limit tau -> 0 use method='intrinsic'."
         )
-    return _checks.positive("tau", tau)
+    return checks.positive("tau", tau)
 
 
 def _starting_points(p: Process, x0: ArrayLike) -> tuple[Floats, np.ndarray]:
     if isinstance(x0, np.ndarray):
-        _checks.whole("The size of x0", x0.size, 0, MAX_POINTS)
-    points, (low, high) = _checks.reals("x0", x0), p.bounds
+        checks.whole("The size of x0", x0.size, 0, MAX_POINTS)
+    points, (low, high) = checks.reals("x0", x0), p.bounds
     if (outside := (points < low) | (points > high) | np.isinf(points)).any():
         raise InputError(
             f"x0 = {points[outside].flat[0]:g} is outside the domain of {p.name!r}. "

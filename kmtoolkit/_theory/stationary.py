@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmtoolkit import _checks
-from kmtoolkit._checks import Floats
-from kmtoolkit._display import Displayed, Table, problem_lines
-from kmtoolkit._errors import InputError, NotAvailable
 from kmtoolkit._process import Process
 from kmtoolkit._registry import process as resolve
+from kmtoolkit._support import checks
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.display import Displayed, Table, problem_lines
+from kmtoolkit._support.errors import InputError, NotAvailable
 from kmtoolkit._theory.density import Density
 from kmtoolkit._theory.hierarchy import closed_hierarchy
 from kmtoolkit._theory.mixing import Mixing
@@ -39,28 +39,28 @@ class Stationary(Displayed):
 
     def pdf(self, x: ArrayLike) -> Any:
         """The density; zero outside the domain."""
-        return self._density.pdf(_checks.reals("x", x))[()]
+        return self._density.pdf(checks.reals("x", x))[()]
 
     def cdf(self, x: ArrayLike) -> Any:
         """The probability of a value below `x`."""
-        return self._density.cdf(_checks.reals("x", x))[()]
+        return self._density.cdf(checks.reals("x", x))[()]
 
     def quantile(self, q: ArrayLike) -> Any:
         """The value below which a share `q` of the probability lies."""
-        shares = _checks.reals("q", q)
+        shares = checks.reals("q", q)
         if not np.all((shares >= 0) & (shares <= 1)):
             raise InputError(f"q must lie between 0 and 1, not {q!r:.80}.")
         return self._density.quantile(shares)[()]
 
     def sample(self, n: int, rng: int | np.random.Generator | None = None) -> Floats:
         """Draw `n` independent values."""
-        count = _checks.whole("n", n, 0, MAX_DRAWS)
+        count = checks.whole("n", n, 0, MAX_DRAWS)
         return self._density.quantile(np.random.default_rng(rng).random(count))
 
     def moment(self, k: int, about: float = 0.0) -> float:
         """The average of ``(x - about)**k``; inf if it does not exist (see `problems`)."""
-        order = _checks.whole("k", k, 0, _checks.MAX_ORDER)
-        return self._density.moment(order, _checks.number("about", about))
+        order = checks.whole("k", k, 0, checks.MAX_ORDER)
+        return self._density.moment(order, checks.number("about", about))
 
     @cached_property
     def mean(self) -> float:
@@ -77,7 +77,7 @@ class Stationary(Displayed):
 
         Where the discrete rates run out, the rest are the edge of the continuous spectrum.
         """
-        count = _checks.whole("n", n, 1, MAX_RATES)
+        count = checks.whole("n", n, 1, MAX_RATES)
         if count not in self._rates:
             self._rates[count] = slowest_rates(self._density, count)
         return self._rates[count].copy()
@@ -95,8 +95,8 @@ class Stationary(Displayed):
         symmetric double well this is a lower bound on the slowest rate, and tends to it as the
         barrier grows. It is zero from a natural end, which a path takes forever to leave.
         """
-        upper = _checks.choice("side", side, ("below", "above")) == "above"
-        return 1 / passage_time(self._density, _checks.number("top", top), upper)
+        upper = checks.choice("side", side, ("below", "above")) == "above"
+        return 1 / passage_time(self._density, checks.number("top", top), upper)
 
     @cached_property
     def _mixing(self) -> Mixing:
@@ -121,7 +121,7 @@ class Stationary(Displayed):
         information between two samples a time `tau` apart. It is zero at independence.
         """
         times = _intervals(tau)
-        start = None if x0 is None else _checks.number("x0", x0)
+        start = None if x0 is None else checks.number("x0", x0)
         values = [self._mixing.relative_entropy(t, start) for t in times.ravel()]
         return np.reshape(values, times.shape)[()]
 
@@ -161,7 +161,7 @@ class Stationary(Displayed):
 
 
 def _intervals(tau: ArrayLike) -> Floats:
-    times = _checks.reals("tau", tau)
+    times = checks.reals("tau", tau)
     if not np.all(np.isfinite(times) & (times >= 0)):
         raise InputError(f"tau must be finite and not negative, not {tau!r:.80}.")
     return times

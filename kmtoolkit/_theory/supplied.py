@@ -8,10 +8,10 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from kmtoolkit._checks import Floats
-from kmtoolkit._errors import NotAvailable
-from kmtoolkit._expressions import tau, x
 from kmtoolkit._process import Process
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import NotAvailable
+from kmtoolkit._support.expressions import tau, x
 
 
 def supplied_formula(p: Process, order: int, kind: str) -> sp.Expr | None:

@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import kmtoolkit as km
-from kmtoolkit._scaffold import new_plugin
+from kmtoolkit._authoring.scaffold import new_plugin
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,8 +8,9 @@ from scipy.signal import lfilter
 
 import kmtoolkit as km
 from kmtoolkit import _report
+from kmtoolkit._analyse import analysis
 from kmtoolkit._cli import main
-from kmtoolkit._report import analysis, figures
+from kmtoolkit._report import figures
 
 
 class Page(HTMLParser):

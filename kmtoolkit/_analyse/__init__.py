@@ -1,0 +1,1 @@
+"""The whole analysis of one series and its verdict, with no HTML."""

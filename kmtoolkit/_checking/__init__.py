@@ -1,1 +1,0 @@
-"""The checks behind `kmtoolkit.testing.check_process`."""

@@ -1,0 +1,133 @@
+"""A series seen from a set of anchor samples, each with its own past and future."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmtoolkit._series import Series
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
+
+LEAST_PAIRS = 20
+# Longer series are examined at this many evenly spread samples, which bounds time and memory.
+MOST_ANCHORS = 1_000_000
+
+
+class Record:
+    """The samples that have a successor `lag` samples later, in steps that do not overlap.
+
+    Values are shifted and divided by `scale`, so that no check depends on their units.
+    """
+
+    def __init__(self, series: Series, lag: int = 1, most: int = MOST_ANCHORS) -> None:
+        self.series, self.lag = series, lag
+        size = len(series.flat)
+        stride = max(1, -(-size // (most * lag)))
+        index = np.arange(0, size - lag * (stride - 1), lag * stride)
+        if stride > 1:
+            # Unequal strides, since equal ones could keep meeting a gap or the end of a run.
+            index += lag * np.random.default_rng(0).integers(stride, size=len(index))
+        run = np.searchsorted(series.starts, index, side="right") - 1
+        self.index, self.first, self.end = index, series.starts[run], series.starts[run + 1]
+        keep = np.isfinite(self._read(series.flat, 0) + self._read(series.flat, 1))
+        self.index, self.first, self.end = index[keep], self.first[keep], self.end[keep]
+        self.size = len(self.index)
+        self.pairs = self.size * stride
+        self.centre, self.scale, self.period = 0.0, 1.0, series.period
+        if self.size:
+            self._normalise()
+
+    def _read(self, source: Floats, offset: int) -> Floats:
+        wanted = self.index + offset * self.lag
+        inside = (wanted >= self.first) & (wanted < self.end)
+        return np.where(inside, source.take(wanted, mode="clip").astype(float), np.nan)
+
+    def _normalise(self) -> None:
+        both = np.concatenate([self.at(0), self.at(1)])
+        if self.period:
+            # Put the seam where the fewest samples are.
+            counts, edges = np.histogram(both, 64, (-self.period / 2, self.period / 2))
+            crowding = sum(np.roll(counts, k) / (1 + k * k) for k in range(-16, 17))
+            self.centre = edges[np.argmin(crowding)] + self.period * (1 / 128 + 1 / 2)
+            self.scale, self.period = self.period / (2 * np.pi), 2 * np.pi
+            if np.abs(self.at(1) - self.at(0)).max() < np.pi:
+                # No step crosses the seam, so the series is an ordinary one on a cut circle.
+                self.period = None
+        else:
+            self.centre = float(np.median(both))
+            self.scale = float(np.mean(np.abs(both - self.centre))) or 1.0
+
+    def at(self, offset: int) -> Floats:
+        """The value `offset` steps after each anchor; NaN in a gap or outside its run."""
+        values = self._read(self.series.flat, offset) - self.centre
+        if self.series.period:
+            values = wrap(values, self.series.period)
+        return values / self.scale
+
+    def interval(self, start: int = 0, stop: int = 1) -> Floats:
+        """The time between two offsets."""
+        if self.series.times is None or self.series.dt:
+            return np.full(self.size, abs(stop - start) * self.lag * (self.series.dt or 1.0))
+        return np.abs(self._read(self.series.times, stop) - self._read(self.series.times, start))
+
+    def difference(self, after: Floats, before: Floats) -> Floats:
+        """A change of value, taken the short way round on a circle."""
+        return wrap(after - before, self.period) if self.period else after - before
+
+    @cached_property
+    def now(self) -> Floats:
+        return self.at(0)
+
+    @cached_property
+    def next(self) -> Floats:
+        return self.at(1)
+
+    @cached_property
+    def tau(self) -> float:
+        return float(self.series.dt * self.lag if self.series.dt else self.interval().mean())
+
+    @cached_property
+    def resolution(self) -> Floats:
+        """The spacing of the values that the instrument can show, near each anchor."""
+        # Rounding merges values that differ only by floating-point error.
+        levels, which, counts = np.unique(
+            self.now.round(11), return_inverse=True, return_counts=True
+        )
+        if len(levels) < 2:
+            return np.zeros(self.size)
+        gaps = np.diff(levels)
+        nearest = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+        # Runs that share a starting value make one crowded level, which is no sign of rounding.
+        crowded = np.convolve(counts > 1, [1, 1, 1])[1:-1] > 1
+        return np.where(crowded, nearest, 0.0)[which]
+
+    def rounding_dominates(self) -> bool:
+        """Whether a typical step is too short for the resolution to show."""
+        steps = self.difference(self.next, self.now)
+        return bool(np.mean(steps**2) < 2 * np.mean(self.resolution**2))
+
+
+def wrap(values: Floats, period: float) -> Floats:
+    return values - period * np.round(values / period)
+
+
+def ranks(values: Floats) -> Floats:
+    """Map to (0, 1), uniformly. Ties are ordered at random, so that time leaves no trace."""
+    shuffle: NDArray[np.intp] = np.random.default_rng(len(values)).permutation(len(values))
+    result = np.empty(len(values))
+    result[shuffle[np.argsort(values[shuffle])]] = (np.arange(len(values)) + 0.5) / len(values)
+    return result
+
+
+def checked_record(series: Series) -> Record:
+    """The record at lag 1, or an error if nothing can be learnt from it."""
+    record = Record(series)
+    if record.size < LEAST_PAIRS:
+        raise InputError(
+            f"The series has {record.size} pairs of successive values, which is too few. "
+            f"At least {LEAST_PAIRS} are needed."
+        )
+    if np.array_equal(record.now, record.next):
+        raise InputError("The series is constant. Give one whose values change.")
+    return record

@@ -1,0 +1,134 @@
+"""Steps with the part that the present value explains taken out."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from kmtoolkit._diagnose.record import Record
+from kmtoolkit._support.checks import Floats
+
+# The mean of |z| for a unit Gaussian.
+_MEAN_SIZE = np.sqrt(2 / np.pi)
+
+
+def spread_knots(x: Floats, count: int) -> Floats:
+    """Points spaced half by rank and half by value, which covers crowds and barriers alike."""
+    spare = min(5 / len(x), 0.05)
+    share = np.linspace(spare, 1 - spare, 1024)
+    quantiles = np.sort(x)[(share * len(x)).astype(int)]
+    position = share + (quantiles - quantiles[0]) / (np.ptp(quantiles) or 1.0)
+    knots = np.interp(np.linspace(position[0], position[-1], count), position, quantiles)
+    knots[[0, -1]] = x.min(), x.max()
+    knots = np.unique(knots)
+    return knots if len(knots) > 1 else knots[0] + np.array([0.0, 1.0])
+
+
+class Smoother:
+    """Piecewise-linear regression on x, apart for each class of sampling interval."""
+
+    def __init__(self, x: Floats, intervals: Floats | None = None) -> None:
+        self.classes, group = 1, np.zeros(len(x), dtype=np.intp)
+        if intervals is not None and np.isfinite(intervals).any():
+            self.classes = int(np.clip(len(x) // 200, 1, 8))
+            edges = np.nanquantile(intervals, np.arange(1, self.classes) / self.classes)
+            group = np.searchsorted(edges, intervals)
+        self.knots = spread_knots(x, max(3, round(0.7 * (len(x) / self.classes) ** (1 / 3))))
+        cell = np.searchsorted(self.knots[1:-1], x)
+        self.weight = (x - self.knots[cell]) / np.diff(self.knots)[cell]
+        self.cell = cell + len(self.knots) * group
+        self.size = len(self.knots) * self.classes
+
+    def _sum(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.cell, values, self.size), dtype=float)
+
+    def _project(self, values: Floats) -> Floats:
+        upper = self._sum(values * self.weight)
+        return self._sum(values) - upper + np.roll(upper, 1)
+
+    def _evaluate(self, nodes: Floats) -> Floats:
+        return nodes[self.cell] + self.weight * np.diff(nodes)[self.cell]
+
+    def mean(self, values: Floats) -> Floats:
+        """The least-squares fit at each sample. NaN values take no part."""
+        known = np.isfinite(values)
+        m0, m1, m2 = (self._sum(known * w) for w in (1.0, self.weight, self.weight**2))
+        gram = [np.roll(m1 - m2, 1), m0 - 2 * m1 + m2 + np.roll(m2, 1) + 1e-7]
+        return self._evaluate(solveh_banded(gram, self._project(np.where(known, values, 0.0))))
+
+    def level(self, values: Floats) -> Floats:
+        """A local average at each sample, which unlike `mean` keeps positive values positive."""
+        known = np.isfinite(values)
+        total, count = self._project(np.where(known, values, 0.0)), self._project(1.0 * known)
+        return self._evaluate(total / np.maximum(count, 1e-9))
+
+    def residual(self, values: Floats) -> Floats:
+        """What the fit leaves, with 0 in place of NaN."""
+        return np.nan_to_num(values - self.mean(values))
+
+    def standardise(self, values: Floats) -> tuple[Floats, Floats]:
+        """The residuals in units of their local spread, and that spread."""
+        left = values - self.mean(values)
+        spread = np.maximum(self.level(np.abs(left)) / _MEAN_SIZE, 1e-7)
+        return left / spread, spread
+
+
+class Steps:
+    """The steps around each anchor of a record.
+
+    They are measured in a coordinate that grows only logarithmically far from the centre. Such a
+    change keeps a diffusion a diffusion, and stops one excursion from deciding a test.
+    """
+
+    def __init__(self, record: Record, correlation_time: float) -> None:
+        self.record = record
+        self._memory_time = correlation_time
+        self.x = self.coordinate(0)
+        self.ahead = self.smoother(1)
+        self.forward, self.spread = self.standardised(0, 1, self.ahead)
+
+    def coordinate(self, offset: int) -> Floats:
+        values = self.record.at(offset)
+        return values if self.record.period else 3 * np.arcsinh(values / 3)
+
+    def smoother(self, offset: int) -> Smoother:
+        """Regression on the present value and on the time to the sample at `offset`."""
+        return Smoother(self.x, None if self.record.series.dt else self.record.interval(0, offset))
+
+    def growth(self, start: int, stop: int) -> Floats | float:
+        """How the size of a step depends on its interval, as a multiple of the usual size."""
+        if self.record.series.dt or not self._memory_time > 0:
+            return 1.0
+        rate = 2 / min(self._memory_time, 1e9 * self.record.tau)
+        usual = np.expm1(-rate * self.record.tau * abs(stop - start))
+        return np.sqrt(np.expm1(-rate * self.record.interval(start, stop)) / usual)
+
+    def standardised(self, start: int, stop: int, smoother: Smoother) -> tuple[Floats, Floats]:
+        """The change between two offsets in standard deviations, and that deviation."""
+        change = self.record.difference(self.coordinate(stop), self.coordinate(start))
+        growth = self.growth(start, stop)
+        scores, spread = smoother.standardise(change / growth)
+        return scores, spread * growth
+
+    @cached_property
+    def noiseless(self) -> bool:
+        """Whether each value follows from the last, so that there are no random steps to test.
+
+        A step then lies on the line through the steps from the two nearest values.
+        """
+        order = np.argsort(self.record.now)
+        x = self.record.now[order]
+        change = self.record.difference(self.record.next[order], x)
+        share = (x[1:-1] - x[:-2] + 1e-12) / (x[2:] - x[:-2] + 2e-12)
+        off = change[1:-1] - (1 - share) * change[:-2] - share * change[2:]
+        return bool(np.mean(np.abs(off)) < 1e-4 * np.mean(np.abs(change)))
+
+
+def direction(scores: Floats) -> Floats:
+    """A bounded measure of a step, so that heavy tails leave the tests calibrated."""
+    return np.clip(scores, -3.0, 3.0)
+
+
+def size(scores: Floats) -> Floats:
+    """A bounded measure of a step's length."""
+    return np.minimum(np.abs(scores), 3.0)

@@ -1,0 +1,148 @@
+"""Standard errors of the bins' means.
+
+The textbook error, a bin's own spread over the root of its count, fails in sparse bins: powers of
+the increment are so skewed that a low mean comes with a low spread, and for D4 a 95% interval
+from 50 pairs covers about 80%. So sparse bins borrow the spread from their neighbours. A
+well-filled bin has only itself as a neighbour, and gets the textbook error.
+"""
+
+from math import comb, perm
+
+import numpy as np
+
+from kmtoolkit._estimate.sums import Sums
+from kmtoolkit._support.checks import Floats
+
+MIN_COUNT = 10
+_MIN_INDEPENDENT = 5
+# The independent pairs that are pooled to fix the width of the increments, and then their shape.
+_POOL_FOR_WIDTH = 200
+_POOL_FOR_SHAPE = 150
+# Past this to the power of the order, times the Gaussian variance, coverage falls below 92%.
+_HEAVY_TAIL = 4.5
+_Z95 = 1.959964
+
+
+class Neighbours:
+    """For each bin, the stretch of bins around it that holds `size` pairs."""
+
+    def __init__(self, counts: Floats, size: float) -> None:
+        ends = np.cumsum(counts)
+        low = np.clip(ends - counts / 2 - size / 2, 0, max(ends[-1] - size, 0))
+        own = np.arange(len(counts))
+        self.first = np.minimum(np.searchsorted(ends, low, side="right"), own)
+        self.last = np.clip(np.searchsorted(ends, low + size), own, own[-1])
+
+    def total(self, values: Floats) -> Floats:
+        stretches = np.column_stack([self.first, self.last + 1]).ravel()
+        return np.add.reduceat(np.append(values, 0), stretches)[::2]
+
+    def trend(self, values: Floats, weights: Floats) -> Floats:
+        """The weighted straight line through each bin's neighbours, at the bin."""
+        place = np.arange(len(values), dtype=float)
+        total = self.total(weights)
+        centre, mean = self.total(weights * place) / total, self.total(weights * values) / total
+        spread = self.total(weights * place**2) / total - centre**2
+        mixed = self.total(weights * place * values) / total - centre * mean
+        return mean + mixed / (spread + 1e-3) * (place - centre)
+
+
+class ErrorModel:
+    """The errors of all orders for one set of sums, whose bins have their means at `x0`."""
+
+    def __init__(self, sums: Sums, x0: Floats) -> None:
+        self._sums, self._used = sums, sums.counts >= 3
+        self._x0, self._x_variance = x0[self._used], sums.position()[1][self._used]
+        self._n, self._overlaps = sums.counts[self._used], sums.overlap_counts[self._used]
+        self.filled = sums.counts >= MIN_COUNT
+        self.heavy_tailed: set[int] = set()
+        if not self.filled.any():
+            return
+        self._drift, scatter, _ = self._moments(1)
+        self._independent = self._n**2 / (self._n + self._overlaps)
+        self._width = self._smooth(scatter)
+        self._independent = self._variance(1)[1]
+        self._width = self._smooth(scatter)
+        self.filled[self._used] &= self._independent >= _MIN_INDEPENDENT
+
+    def errors(self, order: int) -> Floats:
+        """The error of each bin's mean of this power of the increment."""
+        result = np.full(len(self.filled), np.nan)
+        if self.filled.any():
+            variance, independent = self._variance(order)
+            noise = np.sqrt(variance / independent)
+            result[self._used] = _widened(noise, self._curvature_bias(order, noise))
+        return np.where(self.filled, result, np.nan)
+
+    def _moments(self, order: int) -> tuple[Floats, Floats, Floats]:
+        """The mean, the variance about the bin's own slope, and the overlaps' summed covariance.
+
+        The slope is removed because x0 moves with the sample, and the truth along with it.
+        """
+        mean, variance, mixed = (column[self._used] for column in self._sums.power(order))
+        explained = np.where(self._x_variance > 0, mixed**2 / self._x_variance, 0)
+        scatter = np.maximum(variance - explained, 0) * (self._n - 1) / (self._n - 2)
+        return mean, scatter, self._sums.overlap_covariance(order)[self._used]
+
+    def _smooth(self, scatter: Floats) -> Floats:
+        """The variance of the increments, from a local line through its logarithm."""
+        freedom = np.maximum(self._independent - 1, 1)
+        unbiased = np.log(scatter * (1 + 1 / freedom)) + 1 / freedom
+        weights = np.where(scatter > 0, freedom, 0)
+        near = Neighbours(self._independent, _POOL_FOR_WIDTH)
+        return np.nan_to_num(np.exp(near.trend(np.where(scatter > 0, unbiased, 0), weights)))
+
+    def _variance(self, order: int) -> tuple[Floats, Floats]:
+        """The variance of this power, and the number of independent pairs that each bin is worth.
+
+        Dividing by the variance that Gaussian increments would give makes bins comparable.
+        """
+        _, scatter, covariance = self._moments(order)
+        n, overlaps = self._n, self._overlaps
+        gaussian = _gaussian_variance(order, self._drift, self._width)
+        per_gaussian = np.where(gaussian > 0, 1 / gaussian, 0)
+        near = Neighbours(self._independent, _POOL_FOR_WIDTH)
+        wide = Neighbours(self._independent, _POOL_FOR_SHAPE * order**2)
+        squares, independent = n * scatter * per_gaussian, self._independent
+        # Deviations were taken from the bin's own mean, which costs one independent pair.
+        for _ in range(3 if overlaps.any() else 0):
+            level = near.total(squares) / near.total(n - n / independent)
+            shared = near.total(covariance * per_gaussian) / level
+            shared += near.total(overlaps / independent)
+            correlation = np.clip(np.nan_to_num(shared / near.total(overlaps)), 0, 1)
+            independent = n**2 / (n + 2 * correlation * overlaps)
+        shape = wide.total(squares) / wide.total(n - n / independent)
+        # Like Student's t, this allows for the pooled variance being uncertain itself.
+        allowance = np.minimum(1 + order**3 * np.sqrt(shape) / wide.total(independent), 2)
+        if np.average(shape, weights=n) > _HEAVY_TAIL**order:
+            self.heavy_tailed.add(order)
+        return np.where(np.isfinite(shape), allowance**2 * shape * gaussian, scatter), independent
+
+    def _curvature_bias(self, order: int, noise: Floats) -> Floats:
+        """How far averaging over the bin moves a curved coefficient from its value at x0."""
+        bias, known = np.zeros(len(noise)), np.flatnonzero(self.filled[self._used])
+        if len(known) >= 3:
+            three = np.clip(np.arange(len(known)), 1, len(known) - 2) + np.array([[-1], [0], [1]])
+            x, y = self._x0[known][three], self._moments(order)[0][known][three]
+            weights = 1 / ((x - np.roll(x, 1, axis=0)) * (x - np.roll(x, 2, axis=0)))
+            bend, doubt = (weights * y).sum(0), ((weights * noise[known][three]) ** 2).sum(0)
+            bias[known] = np.sqrt(np.maximum(bend**2 - doubt, 0)) * self._x_variance[known]
+        return bias
+
+
+def _widened(noise: Floats, bias: Floats) -> Floats:
+    """The error whose 95% interval still holds the truth when the estimate is off by `bias`."""
+    # Up to a bias of one error the sum in quadrature is exact to 1%; beyond, one tail counts.
+    return np.where(bias < noise, np.hypot(noise, bias), (bias + 1.7 * noise) / _Z95)
+
+
+def _gaussian_variance(order: int, mean: Floats, variance: Floats) -> Floats:
+    """The variance of a Gaussian variable's power, as a sum of positive terms."""
+    moments = [np.ones_like(mean), mean]
+    for k in range(2, order):
+        moments.append(mean * moments[-1] + (k - 1) * variance * moments[-2])
+    terms = [
+        comb(order, j) * perm(order, j) * variance**j * moments[order - j] ** 2
+        for j in range(1, order + 1)
+    ]
+    return np.sum(terms, axis=0)

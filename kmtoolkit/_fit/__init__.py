@@ -1,0 +1,1 @@
+"""Parameters of a process from a series: `fit`, `compare` and `invert_linear_drift`."""

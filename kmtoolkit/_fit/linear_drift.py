@@ -1,0 +1,132 @@
+"""The paper's direct inversion: the true linear drift from the slope seen at a finite tau."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+lazy import pandas as pd
+
+from kmtoolkit._fit.residuals import REJECTED_BELOW
+from kmtoolkit._fit.uncertainty import DRIFT_NEEDED, MEMORY_NEEDED
+from kmtoolkit._likelihood.observations import require_enough
+from kmtoolkit._process import Parameters
+from kmtoolkit._series import Series, as_series
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.display import Displayed, Table, problem_lines
+from kmtoolkit._support.errors import InputError
+from kmtoolkit._support.wording import rounded
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LinearDrift(Displayed):
+    """The drift ``D1 = b - a x`` behind a series.
+
+    Attributes
+    ----------
+    values, errors
+        ``"a"``, ``"b"`` and the ``"mean"`` b / a, corrected for tau, with standard errors. At
+        independence a and b are NaN, with infinite errors.
+    naive
+        The same three as the straight line through D~1 gives them.
+    """
+
+    values: Mapping[str, float]
+    errors: Mapping[str, float]
+    naive: Mapping[str, float]
+    tau: float
+    time_unit: str | None
+    problems: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each of a, b and the mean."""
+        rows = [(k, v, self.errors[k], self.naive[k]) for k, v in self.values.items()]
+        return pd.DataFrame(rows, columns=["parameter", "value", "error", "naive"])
+
+    def _table(self) -> Table:
+        title = f"Linear drift b - a x from tau = {self.tau:g} {self.time_unit or ''}".rstrip()
+        rows = [
+            (k, *(("unknown", "") if np.isnan(v) else rounded(v, self.errors[k])), self.naive[k])
+            for k, v in self.values.items()
+        ]
+        header = ["parameter", "value", "error", "naive"]
+        return Table(title, header, rows, problem_lines(self.problems))
+
+
+def _regress(columns: Floats, response: Floats, lag: int) -> tuple[Floats, Floats]:
+    """Least squares, with a covariance that allows for uneven noise and overlapping steps."""
+    inverse = np.linalg.pinv(columns @ columns.T)
+    coefficients = inverse @ (columns @ response)
+    terms = columns * (response - coefficients @ columns)
+    if lag > 1:  # Bartlett's window, long enough to lose little of the overlap.
+        window = max(min(10 * lag, len(response) // 5), 1)
+        sums = np.cumsum(np.pad(terms, ((0, 0), (window, window - 1))), axis=1)
+        terms = (sums[:, window:] - sums[:, :-window]) / np.sqrt(window)
+    return coefficients, inverse @ (terms @ terms.T) @ inverse
+
+
+def invert_linear_drift(series: Series, lag: int = 1) -> LinearDrift:
+    """Undo the sampling of a linear drift, whatever the noise (Eq. 17).
+
+    At an interval tau the drift ``b - a x`` appears multiplied by ``(1 - exp(-a tau)) / (a tau)``.
+    So the slope ``-s`` of a line through D~1 gives ``a = -log(1 - s tau) / tau``. `fit` is more
+    precise, and takes any drift.
+
+    Parameters
+    ----------
+    series
+        Regularly sampled data.
+    lag
+        The interval tau, in samples.
+    """
+    series = as_series(series)
+    if series.dt is None or series.period is not None:
+        raise InputError(
+            "The direct inversion needs one sampling interval and values on a line, but this "
+            f"series is {'periodic' if series.dt else 'irregular'}. Use km.fit."
+        )
+    x0, x1, interval = series.transitions(lag)
+    require_enough(len(x0), x0, x0[:1])
+    tau, centre, spread = float(interval), x0.mean(), x0.std()
+    z, steps = (x0 - centre) / spread, (x1 - x0) / spread
+    (shift, slope), covariance = _regress(np.array([np.ones(len(z)), z]), steps, int(lag))
+    kept, slope_error = 1 + slope, np.sqrt(covariance[1, 1])
+    with np.errstate(all="ignore"):
+        a = -np.log1p(slope) / tau
+        gain = -a / slope if slope else 1 / tau
+        mean = centre - spread * shift / slope
+        # Each row is the slope of a, b or the mean with respect to the shift and the slope.
+        da = np.array([0, -1 / (kept * tau)])
+        dmean = spread * np.array([-1 / slope, shift / slope**2])
+        rows = np.array([da, mean * da + a * dmean, dmean])
+        errors = np.sqrt(np.einsum("ij,jk,ik->i", rows, covariance, rows))
+    values = np.array([a, a * centre + gain * spread * shift, mean])
+    problems = list(series.problems)
+    if kept <= np.sqrt(MEMORY_NEEDED) * slope_error:
+        values[:2], errors[:2] = np.nan, np.inf
+        least = -np.log(min(max(kept, 0) + 1.96 * slope_error, 1) or 1e-300) / tau
+        problems.append(
+            "Successive samples are anticorrelated, which no diffusion in one variable can be."
+            if kept < -4 * slope_error
+            else "Successive samples are as good as independent, so only the mean is known. "
+            f"The rate a is at least {abs(least):.3g} (a 95% lower bound). Sample more often."
+        )
+    elif slope**2 < DRIFT_NEEDED * slope_error**2:
+        problems.append("The record is too short to fix the drift: its slope is lost in the noise.")
+    if len(z) > 200 and _curved(z, steps, int(lag)):
+        problems.append("D~1 is not a straight line, so the drift is not linear. Use km.fit.")
+    names = ("a", "b", "mean")
+    naive = (-slope / tau, (spread * shift - slope * centre) / tau, mean)
+    found = (
+        Parameters(dict(zip(names, map(float, v), strict=True))) for v in (values, errors, naive)
+    )
+    return LinearDrift(
+        next(found), next(found), next(found), tau, series.time_unit, tuple(problems)
+    )
+
+
+def _curved(z: Floats, steps: Floats, lag: int) -> bool:
+    bounded = np.tanh(z)  # Powers of z itself would be ruled by a few values in the tails.
+    coefficients, covariance = _regress(np.array([z**0, z, bounded**2, bounded**3]), steps, lag)
+    extra = coefficients[2:]
+    return bool(chdtrc(2, extra @ np.linalg.pinv(covariance[2:, 2:]) @ extra) < REJECTED_BELOW)

@@ -1,5 +1,0 @@
-"""Reads series from files, and writes results to them."""
-
-from kmtoolkit._io.reader import read
-
-__all__ = ["read"]

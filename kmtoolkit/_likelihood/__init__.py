@@ -1,0 +1,1 @@
+"""How likely a series is under a given drift and diffusion."""

@@ -1,0 +1,221 @@
+"""Tables of a diffusion in the coordinate y in which its noise is constant: dy = mu dt + dW.
+
+The knots are uniform in a stretched coordinate that is linear across the data and logarithmic
+towards walls and infinity, so power laws are smooth in it. A *position* is a fractional knot index.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.compiled import inlined, kernel
+
+# The usual spacing of the knots, and finer ones for coefficients that ripple.
+SPACINGS = (0.01, 0.0025, 0.0006, 0.00015)
+# Rounding hides how far a value is from a wall once it is this close, relative to the wall.
+WALL_RESOLUTION = 1e-9
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """Drift and diffusion as functions of an array, and where they apply.
+
+    `log_density(x1, x0, tau)` is the transition density in closed form, if there is one.
+    """
+
+    D1: Callable[[Floats], Floats]
+    D2: Callable[[Floats], Floats]
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    kinks: tuple[float, ...] = ()
+    log_density: Callable[[Floats, Floats, Any], Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Where the data lie. The spread is their mean distance from the centre."""
+
+    low: float
+    high: float
+    centre: float
+    spread: float
+
+    @property
+    def rounding(self) -> float:
+        """The rounding error of a value, relative to the spread."""
+        return float(np.finfo(float).eps * abs(self.centre) / self.spread)
+
+    @property
+    def remote(self) -> bool:
+        """Whether the data lie so far from zero that several digits go on the offset."""
+        return self.rounding > 1e-12
+
+
+@inlined
+def stencil(t: float) -> tuple[float, ...]:
+    """Lagrange weights of the nodes -2, ..., 3 at `t`."""
+    a, b, d, e, f = t + 2, t + 1, t - 1, t - 2, t - 3
+    left, middle, right = a * b, t * d, e * f
+    return (
+        -b * middle * right / 120,
+        a * middle * right / 24,
+        -left * d * right / 12,
+        left * t * right / 12,
+        -left * middle * f / 24,
+        left * middle * e / 120,
+    )
+
+
+@inlined
+def value_at(table: Floats, position: float) -> float:
+    i = min(max(int(position), 2), len(table) - 4)
+    weights = stencil(position - i)
+    total = 0.0
+    for k in range(6):
+        total += weights[k] * table[i - 2 + k]
+    return total
+
+
+@kernel
+def interpolate(table: Floats, positions: Floats) -> Floats:
+    result = np.empty(len(positions))
+    for i in range(len(positions)):
+        result[i] = value_at(table, positions[i])
+    return result
+
+
+def _integral(slope: Floats, origin: int) -> Floats:
+    # Summing outwards from the data keeps the huge values of the far ends out of their digits.
+    steps = (slope[1:] + slope[:-1]) / 2
+    steps[2:-2] = np.convolve(slope, np.array([11, -93, 802, 802, -93, 11]) / 1440, "valid")
+    below = -np.cumsum(steps[:origin][::-1])[::-1]
+    return np.concatenate([below, [0.0], np.cumsum(steps[origin:])])
+
+
+def _slope(values: Floats) -> Floats:
+    result = np.gradient(values)
+    result[2:-2] = np.convolve(values, np.array([-1, 8, 0, -8, 1]) / 12, "valid")
+    return result
+
+
+def _ripples(values: Floats) -> bool:
+    """Whether a function changes from one even sample to the next over much of its range."""
+    if len(values) < 9:
+        return False
+    return bool(np.median(np.abs(np.diff(values, 4))) > 0.003 * np.abs(values).mean())
+
+
+class Axis:
+    """The knots, `spacing` apart in the stretched coordinate."""
+
+    def __init__(
+        self, extent: Extent, bounds: tuple[float, float], kinks: tuple[float, ...], spacing: float
+    ) -> None:
+        self.key, self._spacing = (bounds, kinks, spacing), spacing
+        reach = 1000 * extent.spread + 30 * (extent.high - extent.low)
+        self.low = bounds[0] if extent.low - bounds[0] < 10 * reach else -np.inf
+        self.high = bounds[1] if bounds[1] - extent.high < 10 * reach else np.inf
+        self.ends = (
+            max(extent.low - reach, self.low + _clearance(self.low, extent.low)),
+            min(extent.high + reach, self.high - _clearance(self.high, extent.high)),
+        )
+        self.centre = self._unbounded(extent.centre)
+        self.scale = extent.spread / self._bounded(self.centre)[1]
+        if np.isfinite([self.low, self.high]).any():
+            self.scale = min(self.scale, 1.0)
+        # A kink that sits on a knot is integrated symmetrically.
+        anchor = next((self._stretched(k) for k in kinks if extent.low < k < extent.high), 0.0)
+        start, stop = (self._stretched(end) - anchor for end in self.ends)
+        stretched = anchor + np.arange(np.ceil(start), np.floor(stop) + 1)
+        self.first = stretched[0]
+        self.x, slope = self._bounded(self.centre + self.scale * np.sinh(spacing * stretched))
+        self.width = slope * self.scale * spacing * np.cosh(spacing * stretched)
+
+    def position(self, x: Any) -> Floats:
+        inside = np.clip(x, self.x[0], self.x[-1])
+        return self._stretched(inside) - self.first
+
+    def _stretched(self, x: Any) -> Any:
+        return np.arcsinh((self._unbounded(x) - self.centre) / self.scale) / self._spacing
+
+    def _unbounded(self, x: Any) -> Any:
+        if np.isinf(self.high):
+            return x if np.isinf(self.low) else np.log(x - self.low)
+        return (0 if np.isinf(self.low) else np.log(x - self.low)) - np.log(self.high - x)
+
+    def _bounded(self, v: Any) -> tuple[Any, Any]:
+        """The inverse of `_unbounded`, and its slope."""
+        if np.isinf(self.high):
+            return (v, 1.0) if np.isinf(self.low) else (self.low + np.exp(v), np.exp(v))
+        if np.isinf(self.low):
+            return self.high - np.exp(-v), np.exp(-v)
+        length = self.high - self.low
+        above, below = length / (1 + np.exp(-v)), length / (1 + np.exp(v))
+        return np.where(v < 0, self.low + above, self.high - below), above * below / length
+
+
+def _clearance(wall: float, nearest: float) -> float:
+    if np.isinf(wall):
+        return 0.0
+    return max(1e-11 * abs(nearest - wall), 0.1 * WALL_RESOLUTION * abs(wall), 1e-305)
+
+
+class Chart:
+    """One diffusion on the knots of an axis. It is `usable` if its noise covers the data.
+
+    Attributes
+    ----------
+    resolved
+        Whether the knots are close enough for the coefficients.
+    y
+        The coordinate of constant noise.
+    log_amplitude
+        ``log sqrt(2 D2)``, which is ``log dx/dy``.
+    log_speed
+        The log of the speed density in x: the steady state, if there is one, up to a factor.
+    """
+
+    def __init__(self, dynamics: Dynamics, axis: Axis, extent: Extent) -> None:
+        self.axis = axis
+        D1, D2 = (f(axis.x) + np.zeros(len(axis.x)) for f in (dynamics.D1, dynamics.D2))
+        force = D1 / D2 * axis.width
+        low, origin, high = axis.position(np.array([extent.low, extent.centre, extent.high]))
+        faults = np.flatnonzero(~((D2 > 0) & np.isfinite(D2) & (np.abs(force) < 1e100)))
+        self.start = int(faults[faults < origin].max(initial=-1)) + 1
+        stop = int(faults[faults >= origin].min(initial=len(D2)))
+        self.usable = self.start <= low + 1e-6 and high <= stop - 1 + 1e-6 and stop > self.start + 9
+        if not self.usable:
+            return
+        seen = slice(int(low), int(high) + 1)
+        self.resolved = not (_ripples(force[seen]) or _ripples(D2[seen]))
+        kept, middle = slice(self.start, stop), int(origin) - self.start
+        self.x, self._D1, self._amplitude = axis.x[kept], D1[kept], np.sqrt(2 * D2[kept])
+        self._dy = axis.width[kept] / self._amplitude
+        self.y = np.maximum.accumulate(_integral(self._dy, middle))
+        self.log_amplitude = np.log(self._amplitude)
+        self.log_speed = _integral(force[kept], middle) - 2 * self.log_amplitude
+        self.log_speed_per_knot = self.log_speed + np.log(axis.width[kept])
+        self.log_speed_in_y = self.log_speed + self.log_amplitude
+
+    @cached_property
+    def drift(self) -> Floats:
+        """A row a knot: y, mu and the first four derivatives of mu."""
+        columns = [self.y, self._D1 / self._amplitude - _slope(self.log_amplitude) / self._dy / 2]
+        for _ in range(4):
+            columns.append(_slope(columns[-1]) / self._dy)
+        return np.column_stack(columns)
+
+    def position(self, x: Any) -> Floats:
+        return self.axis.position(x) - self.start
+
+    def position_of_y(self, y: Floats) -> Floats:
+        last = len(self.y) - 1.0
+        knots = np.arange(last + 1)
+        position = np.interp(y, self.y, knots)
+        for _ in range(2):
+            step = (y - interpolate(self.y, position)) / np.interp(position, knots, self._dy)
+            position = np.clip(position + np.clip(step, -0.5, 0.5), 0, last)
+        return position

@@ -1,0 +1,302 @@
+"""A process: its drift, diffusion and parameter values, and what else its author knows."""
+
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from numpy.typing import ArrayLike
+
+from kmtoolkit._process.domain import natural_domain
+from kmtoolkit._support import checks
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError, UnknownName
+from kmtoolkit._support.expressions import derivative as differentiate
+from kmtoolkit._support.expressions import kinks, numpy_function, tau, x
+
+FORMULA_KINDS = ("exact", "weak_noise", "deterministic", "independent")
+
+# sympy turns `a > 0` into True when `a` is declared positive, so assumptions are constraints too.
+_ASSUMED = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A closed form of the finite-time coefficient D~k.
+
+    Parameters
+    ----------
+    order
+        The k of D~k.
+    kind
+        ``"exact"``, ``"weak_noise"`` (first order in D2), ``"deterministic"`` or
+        ``"independent"``.
+    expr
+        A sympy expression in `km.x` (the starting point), `km.tau` and the parameters.
+    source
+        Where the formula comes from.
+    """
+
+    order: int
+    kind: str
+    expr: sp.Expr
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "order", checks.whole("order", self.order, 1, checks.MAX_ORDER))
+        checks.choice("kind of formula", self.kind, FORMULA_KINDS)
+        object.__setattr__(self, "expr", _expression("A formula", self.expr))
+
+
+class Parameters(Mapping[str, float]):
+    """Read-only values, looked up by name or by symbol."""
+
+    def __init__(self, values: Mapping[str, float]) -> None:
+        self._values = dict(values)
+
+    def __getitem__(self, name: str | sp.Symbol) -> float:
+        if str(name) not in self._values:
+            raise UnknownName("parameter", str(name), self._values)
+        return self._values[str(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
+@dataclass(frozen=True, repr=False)
+class Process:
+    """The Itô process ``dx = D1 dt + sqrt(2 D2) dW`` at given parameter values.
+
+    Parameters
+    ----------
+    name
+        What `km.process` and the command line call it.
+    drift, diffusion
+        D1 and D2 as sympy expressions in `km.x` and the parameters. D2 is half the squared
+        noise amplitude.
+    parameters
+        The value of each parameter, keyed by its symbol or name.
+    constraints
+        Conditions without which the equation is meaningless, such as ``C > 0``.
+    domain
+        A `sympy.Interval`, whose ends may hold parameters. By default it is the real line or,
+        if D2 has zeros that confine the process, the interval between them.
+    description, references
+        A sentence and sources for the catalogue.
+    formulas
+        Closed forms of the finite-time coefficients, each a `Formula`.
+    sampler
+        ``sampler(rng, x0, tau, *values)`` draws one x(tau) exactly from a NumPy Generator.
+        It is compiled with numba. The values come in the order of `parameters`.
+    log_density
+        ``log_density(x, x0, tau, *values)`` is the log of the transition density, for arrays.
+    """
+
+    name: str
+    drift: sp.Expr
+    diffusion: sp.Expr
+    parameters: Mapping[Any, float]
+    _: KW_ONLY
+    constraints: Sequence[sp.Basic] = ()
+    domain: sp.Interval = None
+    description: str = ""
+    references: Sequence[str] = ()
+    formulas: Sequence[Formula] = ()
+    sampler: Callable[..., float] | None = None
+    log_density: Callable[..., Any] | None = None
+    _symbols: tuple[sp.Symbol, ...] = field(init=False)
+    _domain_inferred: bool = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        _check_types(self)
+        drift = _expression(f"The drift of {self.name!r}", self.drift)
+        diffusion = _expression(f"The diffusion of {self.name!r}", self.diffusion)
+        used = {s.name: s for s in drift.free_symbols | diffusion.free_symbols}
+        symbols = {
+            str(key): key
+            if isinstance(key, sp.Symbol)
+            else used.get(key, sp.Symbol(key, real=True))
+            for key in self.parameters
+        }
+
+        def declared(where: str, expr: sp.Basic, *variables: sp.Symbol) -> Any:
+            # Same-named symbols with other assumptions differ in sympy, so match by name.
+            known = symbols | {v.name: v for v in variables}
+            if unknown := sorted({s.name for s in expr.free_symbols} - set(known)):
+                raise InputError(
+                    f"The {where} of {self.name!r} uses the undeclared symbol "
+                    f"{', '.join(unknown)}. Add it to parameters, or remove it."
+                )
+            return expr.xreplace({s: known[s.name] for s in expr.free_symbols})
+
+        constraints = [declared("constraint", _condition(self.name, c)) for c in self.constraints]
+        for symbol in symbols.values():
+            assumed = (op for word, op in _ASSUMED.items() if getattr(symbol, f"is_{word}"))
+            if operator := next(assumed, None):
+                constraints.append(operator(symbol, 0, evaluate=False))
+        normalised = {
+            "_symbols": tuple(symbols.values()),
+            "drift": declared("drift", drift, x),
+            "diffusion": declared("diffusion", diffusion, x),
+            "_domain_inferred": self.domain is None,
+            "domain": declared("domain", self.domain or sp.S.Reals),
+            "constraints": tuple(dict.fromkeys(c for c in constraints if c is not sp.true)),
+            "references": tuple(self.references),
+            "formulas": tuple(
+                replace(f, expr=declared(f"{f.kind} formula of order {f.order}", f.expr, x, tau))
+                for f in self.formulas
+            ),
+        }
+        for name, value in normalised.items():
+            object.__setattr__(self, name, value)
+        self._set_values({str(key): value for key, value in self.parameters.items()})
+        if self._domain_inferred:
+            values = {symbol: self.parameters[name] for name, symbol in symbols.items()}
+            object.__setattr__(self, "domain", natural_domain(self.drift, self.diffusion, values))
+            self._set_values(self.parameters)
+
+    def _set_values(self, given: Mapping[str, Any]) -> None:
+        values = {k: checks.number(f"Parameter {k} of {self.name!r}", v) for k, v in given.items()}
+        object.__setattr__(self, "parameters", Parameters(values))
+        self.__dict__.pop("bounds", None)
+        for constraint in self.constraints:
+            if not self._constant(constraint):
+                names = sorted(s.name for s in constraint.free_symbols)
+                shown = ", ".join(f"{name} = {values[name]:g}" for name in names)
+                raise InputError(
+                    f"{self.name!r} needs the constraint {constraint}, but {shown}. "
+                    "Choose values that meet it."
+                )
+        if not self.bounds[0] < self.bounds[1]:
+            raise InputError(f"The domain of {self.name!r} is empty at {values}. Change them.")
+
+    def with_parameters(self, /, **values: float) -> Process:
+        """Return the same process with some parameter values changed."""
+        for name in values:
+            checks.choice(f"parameter of {self.name}:", name, self.parameters)
+        changed = copy.copy(self)
+        changed._set_values({**self.parameters, **values})
+        return changed
+
+    @property
+    def symbols(self) -> dict[str, sp.Symbol]:
+        """The sympy symbol of each parameter, by name."""
+        return {symbol.name: symbol for symbol in self._symbols}
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """The ends of the domain at these parameter values."""
+        low, high = self._constant(self.domain.start), self._constant(self.domain.end)
+        return float(low) + 0.0, float(high) + 0.0  # Adding zero turns -0.0 into 0.0.
+
+    @property
+    def kinks(self) -> tuple[float, ...]:
+        """The points inside the domain where the drift or diffusion may not be smooth."""
+        points = {complex(self._constant(k)) for k in kinks(self.drift) + kinks(self.diffusion)}
+        low, high = self.bounds
+        return tuple(sorted(z.real for z in points if z.imag == 0 and low < z.real < high))
+
+    def D1(self, x: ArrayLike, derivative: int = 0) -> Floats:
+        """The drift, or a derivative of it, at `x`."""
+        return self.evaluate(differentiate(self.drift, derivative), x)
+
+    def D2(self, x: ArrayLike, derivative: int = 0) -> Floats:
+        """The diffusion, or a derivative of it, at `x`."""
+        return self.evaluate(differentiate(self.diffusion, derivative), x)
+
+    def evaluate(self, expr: sp.Expr, x0: ArrayLike, interval: float = np.nan) -> Floats:
+        """The value of an expression in the parameters, at ``km.x = x0, km.tau = interval``."""
+        points = np.asarray(x0, dtype=float)
+        with np.errstate(all="ignore"):
+            return np.add(self._bound(expr, interval)(points), np.zeros(points.shape))
+
+    def _bound(self, expr: sp.Expr, interval: float = np.nan) -> Callable[[Floats], Any]:
+        """A bare function of x for inner loops. A constant expression gives a scalar."""
+        function = numpy_function(expr, (tau, *self._symbols, x))
+        return partial(function, np.float64(interval), *self._floats())
+
+    def _floats(self) -> Iterator[np.float64]:
+        # NumPy scalars give inf and nan where Python floats would raise or turn complex.
+        return map(np.float64, self.parameters.values())
+
+    def _constant(self, expr: sp.Basic) -> Any:
+        with np.errstate(all="ignore"):
+            return numpy_function(expr, self._symbols)(*self._floats())
+
+    def __hash__(self) -> int:
+        # Caches look processes up often, and sympy is slow to hash a domain.
+        return hash((self.name, self.drift, self.diffusion, self.parameters))
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name} = {value:g}" for name, value in self.parameters.items())
+        equation = f"{self.name}: dx = ({self.drift}) dt + sqrt(2*({self.diffusion})) dW"
+        return f"{equation}, with {values}" if values else equation
+
+    def _repr_latex_(self) -> str:
+        values = r",\ ".join(
+            f"{sp.latex(s)} = {sp.latex(sp.Float(self.parameters[s.name], 6))}"
+            for s in self._symbols
+        )
+        noise = sp.latex(2 * self.diffusion)
+        equation = rf"dx = \left({sp.latex(self.drift)}\right) dt + \sqrt{{{noise}}}\, dW"
+        return rf"$\displaystyle {equation} \qquad {values}$"
+
+
+def _expression(what: str, value: Any) -> sp.Expr:
+    # Strings are refused because sympy reads beta, E, S and N in them as its own objects.
+    if isinstance(value, sp.Expr | int | float) and not isinstance(value, bool):
+        expr = sp.sympify(value)
+        if not expr.atoms(sp.core.function.AppliedUndef):
+            return expr
+    raise InputError(
+        f"{what} must be a sympy expression of known functions, not {value!r}. "
+        "Build it from km.x and sympy.symbols."
+    )
+
+
+def _condition(name: str, value: Any) -> sp.Basic:
+    if value is True:
+        return sp.true
+    if not isinstance(value, sp.logic.boolalg.Boolean) or isinstance(value, sp.Symbol):
+        raise InputError(f"A constraint of {name!r} must be like `a > 0`, not {value!r}.")
+    if value is sp.false:
+        raise InputError(
+            f"A constraint of {name!r} is always false. Declare its symbols with real=True only."
+        )
+    return value
+
+
+def _check_types(p: Process) -> None:
+    def require(ok: bool, attribute: str, wanted: str) -> None:
+        if not ok:
+            given = getattr(p, attribute)
+            raise InputError(f"{attribute} of {p.name!r} must be {wanted}, not {given!r:.80}.")
+
+    require(isinstance(p.name, str) and bool(p.name.strip()), "name", "a word")
+    require(
+        isinstance(p.parameters, Mapping)
+        and all(isinstance(key, str | sp.Symbol) for key in p.parameters),
+        "parameters",
+        "a mapping from symbols to values",
+    )
+    names = [str(key) for key in p.parameters]
+    require(len({*names, "x", "tau"}) == len(names) + 2, "parameters", "distinct, and not x or tau")
+    require(isinstance(p.domain, sp.Interval | None), "domain", "a sympy.Interval")
+    for attribute, kind in (("constraints", object), ("references", str), ("formulas", Formula)):
+        items = getattr(p, attribute)
+        ok = isinstance(items, list | tuple) and all(isinstance(item, kind) for item in items)
+        require(ok, attribute, "a list" if kind is object else f"a list of {kind.__name__}")
+    for attribute in ("sampler", "log_density"):
+        require(callable(getattr(p, attribute) or print), attribute, "a function")

@@ -1,0 +1,5 @@
+"""Sample paths of a process."""
+
+from kmtoolkit._simulate.run import simulate
+
+__all__ = ["simulate"]

@@ -1,0 +1,64 @@
+"""Runs a kernel over blocks of paths in threads, while this thread watches for Ctrl-C."""
+
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from typing import Any
+
+import numba
+import numpy as np
+
+from kmtoolkit._support.checks import Floats
+
+QUIET_SECONDS = 3.0
+_MOST_BLOCKS = 64
+_CACHE_LINE = 16  # In int64s: counters that share a line would slow each other's threads.
+
+
+def _watched() -> bool:
+    """Whether a person may be looking: a terminal or a notebook, and not a log."""
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+def fill(
+    out: Floats, task: Callable[[Floats, Any, int], int], work: float
+) -> tuple[int, int] | None:
+    """Call ``task(block, control, first_row)`` on blocks of rows of `out`.
+
+    The blocks depend on the job alone, of about `work` steps, and never on the threads.
+    Returns the row and column at which the first lost path stopped, if there is one.
+    """
+    paths, n = out.shape
+    count = int(min(paths, _MOST_BLOCKS, 1 + work / 1e5))
+    firsts = [paths * block // count for block in range(count + 1)]
+    controls = np.zeros((count, _CACHE_LINE), np.int64)
+
+    def run(block: int) -> int:
+        lost = task(out[firsts[block] : firsts[block + 1]], controls[block], firsts[block])
+        if lost >= 0:
+            controls[block:, 1] = 1  # Earlier blocks go on, so the same path is always reported.
+        return lost
+
+    task(out[:0], controls[0], 0)  # Compiles here, where Ctrl-C can interrupt it.
+    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool, ExitStack() as stack:  # type: ignore[attr-defined]
+        stack.callback(controls[:, 1].fill, 1)
+        began, bar = time.monotonic(), None
+        futures = [pool.submit(run, block) for block in range(count)]
+        while True:
+            done, waiting = wait(futures, 0.1, FIRST_EXCEPTION)
+            results = [future.result() for future in futures if future in done]
+            if not waiting:
+                break
+            samples = int(controls[:, 0].sum())
+            if bar is not None:
+                bar.update(samples - bar.n)
+            elif time.monotonic() - began > QUIET_SECONDS and _watched():
+                from tqdm import tqdm
+
+                options = {"desc": "Simulating", "unit": " samples", "unit_scale": True}
+                bar = tqdm(total=paths * (n - 1), initial=samples, leave=False, **options)
+                stack.enter_context(bar)
+    lost = (first * n + i for first, i in zip(firsts, results, strict=False) if i >= 0)
+    return next((divmod(index, n) for index in lost), None)

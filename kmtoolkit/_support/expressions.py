@@ -1,0 +1,67 @@
+"""The shared symbols, and the step from sympy expressions to NumPy functions.
+
+Everything here is cached by expression, so new parameter values never call sympy.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from kmtoolkit._support.errors import NotAvailable
+
+x = sp.Symbol("x", real=True)
+tau = sp.Symbol("tau", positive=True)
+
+
+@lru_cache(maxsize=4096)
+def numpy_function(expr: sp.Basic, arguments: tuple[sp.Symbol, ...]) -> Callable[..., Any]:
+    """Compile `expr` to a function of `arguments`."""
+    elementary = (sp.exp, sp.log, sp.Abs, sp.sign, sp.Piecewise, sp.tanh, sp.sin, sp.cos)
+    special = any(not isinstance(f, elementary) for f in expr.atoms(sp.Function))
+    # Plain stand-ins: a parameter called "gamma" must not hide that function, and an assumption
+    # such as positive=True must not turn a constraint into True.
+    stand_ins = [sp.Symbol(f"_argument{i}", real=True) for i in range(len(arguments))]
+    plain = expr.xreplace(dict(zip(arguments, stand_ins, strict=True)))
+    try:
+        # Given by name, NumPy would be imported with all its submodules.
+        return sp.lambdify(stand_ins, plain, "scipy" if special else np, docstring_limit=0)
+    except NotImplementedError:
+        raise NotAvailable(
+            f"NumPy and SciPy cannot evaluate {expr!s:.200}. Write the process with functions "
+            "that they have and that sympy can differentiate."
+        ) from None
+
+
+@lru_cache(maxsize=4096)
+def derivative(expr: sp.Expr, times: int = 1) -> sp.Expr:
+    """Differentiate by x away from kinks and jumps, whose delta functions are dropped."""
+    if times == 0:
+        return expr
+    result = derivative(expr, times - 1).diff(x).replace(sp.DiracDelta, lambda *_: sp.S.Zero)
+    # Without merging like terms, high derivatives double in length each time.
+    return sp.expand_mul(result) if times > 2 else result
+
+
+@lru_cache(maxsize=1024)
+def polynomial(expr: sp.Expr) -> tuple[sp.Expr, ...] | None:
+    """The coefficients of a polynomial in x, constant first; None for any other expression."""
+    return tuple(reversed(sp.Poly(expr, x).all_coeffs())) if expr.is_polynomial(x) else None
+
+
+@lru_cache(maxsize=1024)
+def kinks(expr: sp.Expr) -> tuple[sp.Expr, ...]:
+    """The values of x, as expressions in the parameters, where `expr` may not be smooth."""
+    switches = [f.args[0] for f in expr.atoms(sp.Abs, sp.sign, sp.Heaviside)]
+    switches += [f.lhs - f.rhs for f in expr.atoms(sp.core.relational.Relational)]
+    switches += [a - b for f in expr.atoms(sp.Min, sp.Max) for a in f.args for b in f.args]
+    found: set[sp.Expr] = set()
+    for switch in switches:
+        if switch.has(x):
+            try:
+                found.update(sp.solve(switch, x))
+            except NotImplementedError:
+                continue  # Mesh refinement still finds such a kink, only more slowly.
+    return tuple(sorted(found, key=sp.default_sort_key))
