@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from kmtoolkit._likelihood.lamperti import Dynamics
+from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._process import Process
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats

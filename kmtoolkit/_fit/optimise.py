@@ -12,7 +12,7 @@ import numpy as np
 
 from kmtoolkit._fit.family import Family
 from kmtoolkit._fit.scaling import Frame, Gauge, best_step
-from kmtoolkit._likelihood.lamperti import Dynamics
+from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._likelihood.loglik import Likelihood
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats

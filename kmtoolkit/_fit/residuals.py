@@ -10,8 +10,8 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.special import betainc, chdtrc, ndtr, ndtri
 
-from kmtoolkit._likelihood.density import Density
-from kmtoolkit._likelihood.lamperti import Dynamics
+from kmtoolkit._likelihood.density import TransitionDensity
+from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._likelihood.observations import Observations
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.wording import p_text
@@ -60,7 +60,7 @@ def goodness_of_fit(
     """Test the residuals' shape, their dependence on the start and the past, and the largest."""
     observed = observations.consecutive
     data = observed.off_walls(walls)
-    u = Density(dynamics, data).cdf()
+    u = TransitionDensity(dynamics, data).cdf()
     # A value on a wall is anywhere in its stretch. Spreading those evenly keeps u uniform.
     spread = np.arange(1, len(data.censored) + 1) * 0.6180339887498949 % 1
     upper = data.x1[len(observed) :] > data.x1[data.censored]

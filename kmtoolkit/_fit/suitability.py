@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmtoolkit._fit.family import Family
-from kmtoolkit._likelihood.lamperti import Dynamics, Extent
+from kmtoolkit._likelihood.dynamics import Dynamics, Extent
 from kmtoolkit._likelihood.observations import Observations
 from kmtoolkit._support.errors import InputError, NotAvailable
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit._likelihood.lamperti import Chart, interpolate, stencil, value_at
+from kmtoolkit._likelihood.interpolation import interpolate, stencil, value_at
+from kmtoolkit._likelihood.lamperti import LampertiMap
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.compiled import kernel
 
@@ -133,10 +134,10 @@ def blend_of(window: Window, tau: Floats) -> Floats:
     return np.vander(np.log(tau / (2 * window.tau)), len(nodes)) @ np.linalg.inv(np.vander(nodes))
 
 
-class Lattice:
+class CellChain:
     """The chain on a window whose cells are halved `level` times."""
 
-    def __init__(self, chart: Chart, window: Window, level: int) -> None:
+    def __init__(self, chart: LampertiMap, window: Window, level: int) -> None:
         self.chart, cells = chart, window.cells << level
         ends = np.clip(chart.position(np.array(window.ends)), 0, len(chart.y) - 1)
         ends = np.where(np.isinf(window.ends), [0, len(chart.y) - 1], ends)

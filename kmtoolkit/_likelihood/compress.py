@@ -137,7 +137,7 @@ def _corners(sums: Floats) -> Floats:
     return (centre[:, :, None] + np.einsum("ijc,kj->ick", factor, _CORNERS)).reshape(3, -1)
 
 
-def reduce(
+def compress(
     x0: Floats, x1: Floats, tau: Floats, weights: Floats, joins: Integers, fineness: float
 ) -> Transitions:
     """Stand-ins for the pairs that hold no NaN and are not listed in `joins`.
@@ -185,6 +185,6 @@ def _step_sizes(pilot: Transitions, edges: Floats) -> Floats:
 
 
 def coarsened(data: Transitions, fineness: float) -> Transitions:
-    """`reduce`, for transitions that are already gathered and weighted."""
+    """`compress`, for transitions that are already gathered and weighted."""
     tau = data.tau[:1] if data.regular else data.tau
-    return reduce(data.x0, data.x1, tau, data.weights, np.zeros(0, np.int64), fineness)
+    return compress(data.x0, data.x1, tau, data.weights, np.zeros(0, np.int64), fineness)

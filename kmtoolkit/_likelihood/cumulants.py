@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from kmtoolkit._likelihood.lamperti import stencil
+from kmtoolkit._likelihood.interpolation import stencil
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.compiled import inlined, kernel
 

@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from kmtoolkit._likelihood.chain import STEP_RATIO, Lattice, Window, blend_of
+from kmtoolkit._likelihood.chain import STEP_RATIO, CellChain, Window, blend_of
 from kmtoolkit._likelihood.cumulants import expand
-from kmtoolkit._likelihood.lamperti import SPACINGS, Axis, Chart, Dynamics, interpolate
+from kmtoolkit._likelihood.dynamics import Dynamics
+from kmtoolkit._likelihood.interpolation import interpolate
+from kmtoolkit._likelihood.lamperti import SPACINGS, Knots, LampertiMap
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
 
@@ -37,7 +39,7 @@ FINAL = Effort(expansion=1e-4, gap=1e-3, cells=220)
 class _Located:
     """The transitions on the chart of one diffusion."""
 
-    def __init__(self, chart: Chart, positions: tuple[Floats, Floats], tau: Floats) -> None:
+    def __init__(self, chart: LampertiMap, positions: tuple[Floats, Floats], tau: Floats) -> None:
         self.chart, self.tau = chart, tau
         self.position0, self.position1 = (p - chart.start for p in positions)
         self.y0, self.y1 = (interpolate(chart.y, p) for p in (self.position0, self.position1))
@@ -51,7 +53,7 @@ class _Located:
     def lattices(self, window: Window, at: Indices) -> tuple[Floats, Floats]:
         """The extrapolated log density, and the gap between the two lattices behind it."""
         points = self.y0[at], self.y1[at], blend_of(window, self.tau[at])
-        pair = [Lattice(self.chart, window, level) for level in (0, 1)]
+        pair = [CellChain(self.chart, window, level) for level in (0, 1)]
         coarse, fine = (lattice.log_kernel(*points) for lattice in pair)
         gap = fine - coarse
         # Extrapolation means nothing where the lattices are far apart, so it is faded out there.
@@ -60,7 +62,7 @@ class _Located:
         return values, np.where(pair[1].underflows(fine, self.y1[at]), np.inf, gap)
 
 
-class Density:
+class TransitionDensity:
     """The log density of each transition under `dynamics`, and under dynamics close to it.
 
     Attributes
@@ -73,7 +75,7 @@ class Density:
 
     def __init__(self, dynamics: Dynamics, data: Transitions, effort: Effort = SEARCH) -> None:
         self._data, self._effort = data, effort
-        self._axis: Axis | None = None
+        self._axis: Knots | None = None
         self._windows: list[tuple[Window, Indices]] = []
         self.values, self.error = np.full(len(data), -np.inf), 0.0
         with np.errstate(all="ignore"):
@@ -110,7 +112,7 @@ class Density:
                 result[self._expanded] = ndtr(located.expansion(self._expanded)[1])
                 for window, at in self._windows:
                     points = located.y0[at], located.y1[at], located.position1[at]
-                    lattice = Lattice(located.chart, window, 1)
+                    lattice = CellChain(located.chart, window, 1)
                     result[at] = lattice.cdf(*points, blend_of(window, located.tau[at]))
         return np.clip(result, 0, 1)
 
@@ -120,9 +122,9 @@ class Density:
             return None
         key = dynamics.bounds, dynamics.kinks, self._spacing
         if self._axis is None or self._axis.key != key:
-            self._axis = Axis(data.extent, *key)
+            self._axis = Knots(data.extent, *key)
             self._positions = self._axis.position(data.x0), self._axis.position(data.x1)
-        chart = Chart(dynamics, self._axis, data.extent)
+        chart = LampertiMap(dynamics, self._axis, data.extent)
         return _Located(chart, self._positions, data.tau) if chart.usable else None
 
     def _plan(self, located: _Located) -> None:

@@ -4,87 +4,19 @@ The knots are uniform in a stretched coordinate that is linear across the data a
 towards walls and infinity, so power laws are smooth in it. A *position* is a fractional knot index.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from kmtoolkit._likelihood.dynamics import Dynamics, Extent
+from kmtoolkit._likelihood.interpolation import interpolate
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.compiled import inlined, kernel
 
 # The usual spacing of the knots, and finer ones for coefficients that ripple.
 SPACINGS = (0.01, 0.0025, 0.0006, 0.00015)
 # Rounding hides how far a value is from a wall once it is this close, relative to the wall.
 WALL_RESOLUTION = 1e-9
-
-
-@dataclass(frozen=True)
-class Dynamics:
-    """Drift and diffusion as functions of an array, and where they apply.
-
-    `log_density(x1, x0, tau)` is the transition density in closed form, if there is one.
-    """
-
-    D1: Callable[[Floats], Floats]
-    D2: Callable[[Floats], Floats]
-    bounds: tuple[float, float] = (-np.inf, np.inf)
-    kinks: tuple[float, ...] = ()
-    log_density: Callable[[Floats, Floats, Any], Floats] | None = None
-
-
-@dataclass(frozen=True)
-class Extent:
-    """Where the data lie. The spread is their mean distance from the centre."""
-
-    low: float
-    high: float
-    centre: float
-    spread: float
-
-    @property
-    def rounding(self) -> float:
-        """The rounding error of a value, relative to the spread."""
-        return float(np.finfo(float).eps * abs(self.centre) / self.spread)
-
-    @property
-    def remote(self) -> bool:
-        """Whether the data lie so far from zero that several digits go on the offset."""
-        return self.rounding > 1e-12
-
-
-@inlined
-def stencil(t: float) -> tuple[float, ...]:
-    """Lagrange weights of the nodes -2, ..., 3 at `t`."""
-    a, b, d, e, f = t + 2, t + 1, t - 1, t - 2, t - 3
-    left, middle, right = a * b, t * d, e * f
-    return (
-        -b * middle * right / 120,
-        a * middle * right / 24,
-        -left * d * right / 12,
-        left * t * right / 12,
-        -left * middle * f / 24,
-        left * middle * e / 120,
-    )
-
-
-@inlined
-def value_at(table: Floats, position: float) -> float:
-    i = min(max(int(position), 2), len(table) - 4)
-    weights = stencil(position - i)
-    total = 0.0
-    for k in range(6):
-        total += weights[k] * table[i - 2 + k]
-    return total
-
-
-@kernel
-def interpolate(table: Floats, positions: Floats) -> Floats:
-    result = np.empty(len(positions))
-    for i in range(len(positions)):
-        result[i] = value_at(table, positions[i])
-    return result
 
 
 def _integral(slope: Floats, origin: int) -> Floats:
@@ -108,7 +40,7 @@ def _ripples(values: Floats) -> bool:
     return bool(np.median(np.abs(np.diff(values, 4))) > 0.003 * np.abs(values).mean())
 
 
-class Axis:
+class Knots:
     """The knots, `spacing` apart in the stretched coordinate."""
 
     def __init__(
@@ -163,7 +95,7 @@ def _clearance(wall: float, nearest: float) -> float:
     return max(1e-11 * abs(nearest - wall), 0.1 * WALL_RESOLUTION * abs(wall), 1e-305)
 
 
-class Chart:
+class LampertiMap:
     """One diffusion on the knots of an axis. It is `usable` if its noise covers the data.
 
     Attributes
@@ -178,7 +110,7 @@ class Chart:
         The log of the speed density in x: the steady state, if there is one, up to a factor.
     """
 
-    def __init__(self, dynamics: Dynamics, axis: Axis, extent: Extent) -> None:
+    def __init__(self, dynamics: Dynamics, axis: Knots, extent: Extent) -> None:
         self.axis = axis
         D1, D2 = (f(axis.x) + np.zeros(len(axis.x)) for f in (dynamics.D1, dynamics.D2))
         force = D1 / D2 * axis.width

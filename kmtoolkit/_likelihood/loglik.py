@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from kmtoolkit._likelihood.density import SEARCH, Density, Effort
-from kmtoolkit._likelihood.lamperti import Dynamics
+from kmtoolkit._likelihood.density import SEARCH, Effort, TransitionDensity
+from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
 
@@ -30,7 +30,7 @@ class Likelihood:
         self.data, self.effort = data, effort
         # A closed form may lose twice the digits that an offset takes, as Feller's does.
         self.exact = bool(dynamics.log_density) and not data.extent.remote
-        self._density = None if self.exact else Density(dynamics, data, effort)
+        self._density = None if self.exact else TransitionDensity(dynamics, data, effort)
         with np.errstate(all="ignore"):
             self.values = (
                 data.averaged(self._density.values) if self._density else self.nearby(dynamics)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kmtoolkit._likelihood.compress import coarsened, reduce
+from kmtoolkit._likelihood.compress import coarsened, compress
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
@@ -62,7 +62,7 @@ class Observations:
         self._pairs, self._joins = (x0, x1, np.broadcast_to(tau, len(x0))), joins
         if series.size > LARGE and len(x0) >= FEWEST:
             fineness = 0.09 if np.ndim(tau) == 0 else 0.18
-            self.full = reduce(x0, x1, np.atleast_1d(tau), np.ones(1), joins, fineness)
+            self.full = compress(x0, x1, np.atleast_1d(tau), np.ones(1), joins, fineness)
         else:
             self.full = Transitions.of(x0, x1, tau)
         self.count = round(self.full.count)

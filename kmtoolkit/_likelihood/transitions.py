@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit._likelihood.lamperti import WALL_RESOLUTION, Extent
+from kmtoolkit._likelihood.dynamics import Extent
+from kmtoolkit._likelihood.lamperti import WALL_RESOLUTION
 from kmtoolkit._support.checks import Floats
 
 

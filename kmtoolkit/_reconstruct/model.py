@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmtoolkit._likelihood.lamperti import Dynamics
+from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._reconstruct.basis import Splines, Waves
 from kmtoolkit._support.checks import Floats
 

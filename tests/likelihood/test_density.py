@@ -9,13 +9,13 @@ from scipy import stats
 
 import kmtoolkit as km
 from kmtoolkit._fit.family import Family
-from kmtoolkit._likelihood.density import FINAL, Density
+from kmtoolkit._likelihood.density import FINAL, TransitionDensity
 from kmtoolkit._likelihood.transitions import Transitions
 
 
 def density(p, x0, x1, tau):
     family = Family(p)
-    return Density(family.dynamics(family.defaults), Transitions.of(x0, x1, tau), FINAL)
+    return TransitionDensity(family.dynamics(family.defaults), Transitions.of(x0, x1, tau), FINAL)
 
 
 def normal_law(p, x0, tau):

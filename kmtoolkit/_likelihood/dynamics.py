@@ -1,0 +1,43 @@
+"""A process as plain functions, and the range of the data on which it is needed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kmtoolkit._support.checks import Floats
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """Drift and diffusion as functions of an array, and where they apply.
+
+    `log_density(x1, x0, tau)` is the transition density in closed form, if there is one.
+    """
+
+    D1: Callable[[Floats], Floats]
+    D2: Callable[[Floats], Floats]
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    kinks: tuple[float, ...] = ()
+    log_density: Callable[[Floats, Floats, Any], Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Where the data lie. The spread is their mean distance from the centre."""
+
+    low: float
+    high: float
+    centre: float
+    spread: float
+
+    @property
+    def rounding(self) -> float:
+        """The rounding error of a value, relative to the spread."""
+        return float(np.finfo(float).eps * abs(self.centre) / self.spread)
+
+    @property
+    def remote(self) -> bool:
+        """Whether the data lie so far from zero that several digits go on the offset."""
+        return self.rounding > 1e-12
