@@ -18,7 +18,7 @@ lazy from kmtoolkit._process import Formula, Process
 lazy from kmtoolkit._read import read
 lazy from kmtoolkit._reconstruct import Reconstruction, reconstruct
 lazy from kmtoolkit._registry import hookimpl, process, processes
-lazy from kmtoolkit._series import Series
+lazy from kmtoolkit._series import Sensor, Series
 lazy from kmtoolkit._simulate import simulate
 lazy from kmtoolkit._support.errors import (
     InputError,
@@ -52,6 +52,7 @@ __all__ = [
     "PluginWarning",
     "Process",
     "Reconstruction",
+    "Sensor",
     "Series",
     "Slider",
     "Stationary",

@@ -13,7 +13,7 @@ from kmtoolkit._read.assemble import assemble
 from kmtoolkit._read.columns import Column
 from kmtoolkit._read.numbers import DECIMAL_COMMA, Spelling
 from kmtoolkit._read.table import Sheet
-from kmtoolkit._series import Series
+from kmtoolkit._series import Sensor, Series
 from kmtoolkit._support import checks
 from kmtoolkit._support.errors import InputError, UnknownName
 
@@ -33,6 +33,7 @@ def read(
     decimal: str | None = None,
     sheet: str | None = None,
     run: Column | None = None,
+    sensor: Sensor | None = None,
 ) -> Series:
     """Read a series from delimited text, ``.xlsx``, ``.parquet`` or ``.npy``.
 
@@ -54,7 +55,7 @@ def read(
         A number or word, or several, that stands for a missing value.
     encoding
         The encoding of a text file.
-    time_unit, period, age
+    time_unit, period, age, sensor
         As for `Series`.
     dayfirst
         Whether 01/02/2024 is in February. Needed only if no date in the file settles it.
@@ -76,6 +77,7 @@ def read(
         checks.choice("decimal mark", decimal, ".,")
     codes, words = _codes_and_words(missing)
     options = {"dt": dt, "missing": codes, "time_unit": time_unit, "period": period, "age": age}
+    options["sensor"] = sensor
     several: Any = time if isinstance(time, list | tuple) else [time]
     times = [name for name in several if name is not None]
     asked = [name for name in (column, *times, run) if isinstance(name, str)]

@@ -47,6 +47,7 @@ class Layout:
     times: Floats | None
     unit: str | None
     notes: tuple[str, ...]
+    clock: Floats
 
 
 def names_an_age(name: object) -> bool:
@@ -85,17 +86,20 @@ def arrange(stamps: Any, starts: Indices, dt: float | None, unit: str | None, ag
         slots = np.arange(len(ticks))
         if dt is not None:
             note = f"The times are irregular, but the samples were taken as dt = {dt:g} apart."
-            return Layout(order, slots, starts, stamps, dt, None, unit, (*notes, note))
+            return Layout(order, slots, starts, stamps, dt, None, unit, (*notes, note), dt * slots)
         low, high = tick * intervals[~joins].min(), tick * intervals[~joins].max()
         note = f"The times are irregular: the intervals run from {low:.4g} to {high:.4g}."
-        return Layout(order, slots, starts, stamps, None, ticks * tick, unit, (*notes, note))
+        return Layout(
+            order, slots, starts, stamps, None, ticks * tick, unit, (*notes, note), ticks * tick
+        )
     steps = np.zeros(len(intervals), dtype=np.int64)
     steps[~joins] = grid[1]
     slots, starts, more = _place(steps, joins)
     if dt is not None and not np.isclose(dt, grid[0] * tick, rtol=1e-3, atol=0):
         notes += (f"As given, one step of the times counts as dt = {dt:g}.",)
+        tick = dt / grid[0]
     dt = dt or float(f"{grid[0] * tick:.15g}")
-    return Layout(order, slots, starts, stamps.copy(), dt, None, unit, notes + more)
+    return Layout(order, slots, starts, stamps.copy(), dt, None, unit, notes + more, ticks * tick)
 
 
 def _order(

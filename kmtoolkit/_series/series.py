@@ -1,7 +1,9 @@
 """The `Series` class."""
 
 import copy
+from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ lazy import pandas as pd
 from kmtoolkit._series import clock, stamps, units
 from kmtoolkit._series.runs import as_runs, missing_codes, one_column, store
 from kmtoolkit._series.samples import Samples, read_only
+from kmtoolkit._series.sensor import UNKNOWN, Sensor, as_sensor
 from kmtoolkit._series.survey import Survey, refuse_codes, refuse_unusable, seam_problems, survey
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
@@ -48,6 +51,8 @@ class Series(Displayed):
     age
         Whether the times count backwards from the present. By default they do if their
         name says so, as "age" and "yr BP" do.
+    sensor
+        The `Sensor` that took the readings. Left out, its noise and exposure are unknown.
 
     Attributes
     ----------
@@ -65,7 +70,9 @@ class Series(Displayed):
     time_unit: str | None
     name: str | None
     period: float | None
+    sensor: Sensor
     _samples: Samples
+    _origins: Floats
     _stamps: NDArray[Any] | None
     _notes: tuple[str, ...]
     _screened: bool
@@ -81,6 +88,7 @@ class Series(Displayed):
         period: float | None = None,
         missing: Any = None,
         age: bool | None = None,
+        sensor: Sensor | None = None,
     ) -> None:
         if dt is not None and times is not None:
             raise InputError("Both dt and times were given. Give one of them.")
@@ -103,7 +111,9 @@ class Series(Displayed):
             time_unit=time_unit,
             name=None if name is None else str(name),
             period=None if period is None else checks.positive("period", period),
+            sensor=as_sensor(sensor, values.sensor if isinstance(values, Series) else UNKNOWN),
             _samples=samples,
+            _origins=np.zeros(len(starts) - 1),
             _stamps=None,
             _notes=(_ROWS_ARE_RUNS,) if tall else (),
             _screened=screened,
@@ -112,6 +122,8 @@ class Series(Displayed):
             age = clock.names_an_age(getattr(times, "name", None)) if age is None else age
             flat = stamps.flat_stamps(times, starts)
             self._adopt(clock.arrange(flat, starts, dt, time_unit, age))
+        if self.sensor.exposure:
+            self.sensor.exposure_for(self.dt or float(np.min(self.transitions()[2])))
         if not self._samples.lazy:
             _ = self._survey
 
@@ -128,6 +140,9 @@ class Series(Displayed):
             times=None if layout.times is None else read_only(layout.times),
             starts=read_only(layout.starts),
             time_unit=layout.unit,
+            _origins=layout.clock[
+                np.searchsorted(layout.slots, layout.starts[:-1]).clip(max=len(layout.slots) - 1)
+            ],
             _stamps=labels,
             _notes=layout.notes,
         )
@@ -212,23 +227,144 @@ class Series(Displayed):
     def thin(self, k: int) -> Series:
         """Return every `k`-th sample of each run, as if sampled `k` times more slowly."""
         k = checks.whole("k", k)
-        lengths = -(-np.diff(self.starts) // k)
-        if lengths.max() < 2:
+        if np.diff(self.starts).max() <= k:
             raise InputError(f"Thinning by k = {k} leaves one sample a run. Use a smaller k.")
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        kept = k * np.arange(starts[-1]) + np.repeat(self.starts[:-1] - k * starts[:-1], lengths)
-        thinned = self._with(
-            dt=self.dt and k * self.dt,
-            times=None if self.times is None else read_only(self.times[kept]),
-            starts=read_only(starts),
-            _samples=Samples([self.flat[kept]]),
-            _stamps=None if self._stamps is None else self._stamps[kept],
-            _screened=False,
-            _notes=(*self._notes, f"Then one sample in {k:,} was kept.") if k > 1 else self._notes,
+        if k == 1:
+            return self
+        sensor = self.sensor
+        if sensor.exposure == "interval":
+            # Dropping readings does not lengthen the means. Irregular ones have no single length.
+            sensor = replace(sensor, exposure=self.dt)
+        thinned = self._subset(self._places() % k == 0, f"Then one sample in {k:,} was kept.")
+        return thinned._with(dt=self.dt and k * self.dt, sensor=sensor)
+
+    def between(self, start: Any = None, end: Any = None) -> Series:
+        """Return the part from `start` up to, but not including, `end`.
+
+        Both are times as `to_frame` shows them: numbers, or dates such as ``"2020-03"``. Leave
+        one out to go on to that end of the record.
+        """
+        times, ends = self.flat_times, [start, end]
+        plain = all(end is None or isinstance(end, Real) for end in ends)
+        if plain and self._stamps is not None and self._stamps.dtype.kind == "f":
+            times = self._stamps
+        low, high = (
+            default if given is None else self.time_of(given)
+            for given, default in zip(ends, (-np.inf, np.inf), strict=True)
         )
-        for cached in ("_survey", "flat", "problems"):
-            thinned.__dict__.pop(cached, None)
-        return thinned
+        # Sums of steps such as 0.1 miss the time that was typed by a rounding error.
+        slack = 1e-6 * np.nanmin(np.abs(np.diff(times[: self.starts[1]])), initial=self.dt or 1)
+        inside = (times >= low - slack) & (times < high - slack)
+        span = (
+            f"from {'the start' if start is None else start} to {'the end' if end is None else end}"
+        )
+        return self._part(inside, span)
+
+    def split(self, k: int) -> frozendict[str, Series]:
+        """Return `k` consecutive parts that are equally long in time, each under its span."""
+        k = checks.whole("k", k, 1, self.size // 2)
+        times = self.flat_times
+        first, length = times.min(), np.ptp(times) + (self.dt or 0)
+        numbers = np.minimum(((times - first + (self.dt or 0) / 2) / length * k).astype(int), k - 1)
+        parts = [self._part(numbers == i, f"{i + 1} of {k}") for i in range(k)]
+        return frozendict({part._span(): part for part in parts})
+
+    def with_values(self, values: Any) -> Series:
+        """Return a series like this one, with another value for each item of `flat`."""
+        flat = checks.reals("values", values).reshape(-1)
+        if flat.size != self.size:
+            raise InputError(f"The series has {self.size:,} samples, but {flat.size:,} were given.")
+        return self._with_samples(flat)
+
+    @cached_property
+    def flat_times(self) -> Floats:
+        """The time of each item of `flat`, in `time_unit`, on a clock that runs forwards.
+
+        Times that were given as numbers keep their origin, and dates count from the first.
+        With `dt` alone, each run starts at 0. A part stays on the clock of the whole.
+        """
+        if self.times is not None:
+            return self.times
+        return read_only(self._origins[self._run_numbers()] + self._places() * self.dt)
+
+    def time_of(self, when: Any) -> Any:
+        """Return one date or several as times on the clock of `flat_times`. Numbers stay."""
+        if np.asarray(when).dtype.kind in "fiu":
+            return np.asarray(when, dtype=float)[()]
+        if self._stamps is None or self._stamps.dtype.kind != "M":
+            raise InputError(f"The series has no dates, so give a number, not {when!r:.80}.")
+        from kmtoolkit._series.dates import as_index
+
+        dates = as_index(np.atleast_1d(when)).tz_localize(None).to_numpy()
+        seconds, times = self._calendar()
+        wanted = (dates - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        beyond = wanted - np.clip(wanted, seconds[0], seconds[-1])
+        found = np.interp(wanted, seconds, times) + beyond * self.duration("second")
+        return found if np.ndim(when) else float(found[0])
+
+    def duration(self, length: float | str) -> float:
+        """Return a unit of the calendar, such as ``"year"``, in `time_unit`. Numbers stay."""
+        if not isinstance(length, str):
+            return checks.positive("A length of time", length)
+        seconds = units.length(length, units.SECONDS)
+        unit = units.recognise(self.time_unit or "")
+        if self._stamps is not None and self._stamps.dtype.kind == "M":
+            dates, times = self._calendar()
+            measured = seconds * float(np.ptp(times) / np.ptp(dates))
+            stated = seconds / units.SECONDS.get(unit or "", np.inf)
+            return stated if np.isclose(measured, stated, rtol=0.02, atol=0) else measured
+        if unit == units.TRADING_DAY:
+            return float(units.length(length, units.TRADING_DAYS))
+        if unit is None:
+            raise InputError(
+                f"The series has no dates and no known unit of time, so {length!r} has no length. "
+                "Give a number, or give the series a time_unit= such as 'day'."
+            )
+        return seconds / units.SECONDS[unit]
+
+    def _calendar(self) -> tuple[Floats, Floats]:
+        assert self._stamps is not None
+        seconds = (self._stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        seconds, first = np.unique(seconds, return_index=True)
+        return seconds[~np.isnan(seconds)], self.flat_times[first][~np.isnan(seconds)]
+
+    def _span(self) -> str:
+        times = self.flat_times if self._stamps is None else self._stamps
+        ends = np.array([np.nanmin(times), np.nanmax(times)])
+        if ends.dtype.kind == "M":
+            return " to ".join(np.datetime_as_string(ends, unit="auto")).replace("T", " ")
+        return " to ".join(f"{end:.12g}" if ends.dtype.kind == "f" else str(end) for end in ends)
+
+    def _part(self, kept: NDArray[np.bool_], which: str) -> Series:
+        present = kept & ~np.isnan(self.flat)
+        if np.bincount(self._run_numbers()[present], minlength=1).max() < 2:
+            raise InputError(
+                f"The part {which} has no two values to make a step. The series runs from "
+                f"{self._span()}. Choose a longer part."
+            )
+        return self._subset(kept, f"Then the part {which} was taken.")
+
+    def _subset(self, kept: NDArray[np.bool_], note: str) -> Series:
+        run = self._run_numbers()[kept]
+        firsts = np.flatnonzero(np.diff(run, prepend=-1))
+        return self._with_samples(
+            self.flat[kept],
+            times=None if self.times is None else read_only(self.times[kept]),
+            starts=read_only(np.append(firsts, len(run))),
+            _origins=self.flat_times[kept][firsts],
+            _stamps=None if self._stamps is None else self._stamps[kept],
+            _notes=(*self._notes, note),
+        )
+
+    def _with_samples(self, flat: Floats, **changes: Any) -> Series:
+        changed = self._with(_samples=Samples([flat]), _screened=False, **changes)
+        for cached in ("_survey", "flat", "flat_times", "problems"):
+            changed.__dict__.pop(cached, None)
+        return changed
+
+    def _places(self) -> NDArray[np.int64]:
+        """How far into its run each sample lies."""
+        return np.arange(self.size) - self.starts[self._run_numbers()]
 
     def _run_numbers(self) -> NDArray[np.int64]:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
@@ -236,9 +372,7 @@ class Series(Displayed):
     def to_frame(self) -> pd.DataFrame:
         """A row for each sample, with columns ``time, value``, and ``run`` if there are several."""
         run = self._run_numbers()
-        time = self._stamps
-        if time is None:
-            time = (np.arange(self.size) - self.starts[run]) * (self.dt or np.nan)
+        time = self.flat_times if self._stamps is None else self._stamps
         frame = pd.DataFrame({"time": time, "value": self.flat})
         if len(self.starts) > 2:
             frame["run"] = run

@@ -128,7 +128,7 @@ def test_transitions_and_thinning_agree_with_plain_loops(runs, lag):
     pairs = [(a, b) for run in runs for a, b in zip(run, run[lag:], strict=False) if a + b == a + b]
     x0, x1, tau = s.transitions(lag)
     assert (list(zip(x0, x1, strict=True)), tau) == (pairs, 0.5 * lag)
-    for thinned, run in zip(s.thin(lag).runs, runs, strict=True):
+    for thinned, run in zip(filter(len, s.thin(lag).runs), filter(len, runs), strict=True):
         np.testing.assert_array_equal(thinned, run[::lag])
     assert s.thin(lag).dt == tau
 
