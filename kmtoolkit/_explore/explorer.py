@@ -2,16 +2,20 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from html import escape
 from pathlib import Path
 from typing import Any
 
-from kmtoolkit._explore import markup, page
+lazy import IPython.display
+
+from kmtoolkit._explore import page
+from kmtoolkit._explore.controls import Controls, Setting
 from kmtoolkit._explore.scene import Scene
 from kmtoolkit._explore.slider import Slider
 from kmtoolkit._support import checks
 from kmtoolkit._support.errors import InputError, KMError
+lazy from kmtoolkit._explore import live
 
 STATIC = "KMTOOLKIT_STATIC"
 
@@ -73,9 +77,8 @@ class Explorer:
             ) from None
         self.view, self.sliders, self.one_at_a_time = view, sliders, one_at_a_time
         self.off = {off} if isinstance(off, str) else set(off)
-        self.labels = [str(slider.labelled(name).label) for name, slider in sliders.items()]
+        self.labels = [str(slider.label or name) for name, slider in sliders.items()]
         self.alt = alt or f"Interactive figure with sliders for {', '.join(self.labels)}"
-        self.toggles: list[str] = []
 
     def scene(self, **values: Any) -> Scene:
         """What `view` draws at these values. Sliders that are not named stay at their start."""
@@ -91,28 +94,20 @@ class Explorer:
             scene.note(str(error))
         return scene
 
-    def _pieces(self, positions: Sequence[int]) -> list[str]:
-        chosen = zip(self.sliders.items(), positions, strict=True)
-        scene = self.scene(**{name: slider.values[i] for (name, slider), i in chosen})
-        return markup.pieces(scene, self._switch)
+    def _draw(self, setting: Setting) -> Scene:
+        chosen = zip(self.sliders.items(), setting, strict=True)
+        return self.scene(**{name: slider.values[i] for (name, slider), i in chosen})
 
-    def _switch(self, toggle: str | None) -> str:
-        if toggle is None:
-            return ""
-        if toggle not in self.toggles:
-            checks.whole("The number of checkboxes", len(self.toggles) + 1, 1, page.MAX_TOGGLES)
-            self.toggles.append(toggle)
-        return f' data-toggle="{self.toggles.index(toggle)}"'
+    def _controls(self) -> Controls:
+        return Controls([slider.labelled(name) for name, slider in self.sliders.items()], self.off)
 
     def widget(self) -> Any:
         """The live form, as an ipywidgets box."""
-        from kmtoolkit._explore.live import widget
-
-        return widget(self)
+        return live.widget(self._draw, self._controls())
 
     def to_html(self) -> str:
         """An HTML fragment that holds every setting, and needs no kernel, file or network."""
-        return page.fragment(self)
+        return page.fragment(self._draw, self._controls(), self.alt, self.one_at_a_time)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `to_html` as a complete page."""
@@ -132,10 +127,8 @@ class Explorer:
         )
 
     def _ipython_display_(self) -> None:
-        from IPython.display import display
-
         if os.environ.get(STATIC) == "1":
             bundle = {"text/html": self.to_html()}
         else:
             bundle = self.widget()._repr_mimebundle_()
-        display(bundle | {"text/plain": repr(self)}, raw=True)
+        IPython.display.display(bundle | {"text/plain": repr(self)}, raw=True)

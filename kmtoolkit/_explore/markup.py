@@ -3,46 +3,72 @@
 Curves are SVG stretched to fit and all text is HTML, so text keeps its size at any width.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
 from html import escape
+from importlib.resources import files
 
 import numpy as np
 from matplotlib.path import Path
 
-from kmtoolkit._explore.axis import SIZE, Axis
+from kmtoolkit._explore.controls import MAX_TOGGLES, Controls
+from kmtoolkit._explore.scale import SIZE, Scale
 from kmtoolkit._explore.scene import Mark, Panel, Scene
+from kmtoolkit._plot.canvas import palette
 from kmtoolkit._support.checks import Floats
 
-# Gives the attribute that ties an element to the checkbox of that name.
-Switch = Callable[[str | None], str]
+# The ignore classes stop MathJax from reading a label's dollar signs as maths.
+CLASSES = "km-explorer tex2jax_ignore mathjax_ignore"
 
-_MARGIN = 20
+_MARGIN = 20  # Strokes run this far past the frame, so that their ends are out of sight.
+_BAND_REACH = 20 * SIZE  # A band's corners are pulled in to here, which barely tilts its edges.
+_TOLERANCE = 0.35  # A point that bends a curve by less than this is dropped: it is under a pixel.
+_CROWD = 120  # More markers than this overlap, and are drawn smaller.
 _KEYS = {"markers": "M13 6h0", "band": "M0 1h26v10H0z"}
 
 
-def pieces(scene: Scene, switch: Switch) -> list[str]:
+def asset(name: str) -> str:
+    """The text of a file that ships beside this one."""
+    return (files(__package__) / name).read_text(encoding="utf-8")
+
+
+@cache
+def style() -> str:
+    """The style element that a picture needs."""
+    colours = "".join(f".km-c{i}{{--km-hue:{colour}}}" for i, colour in enumerate(palette()))
+    hidden = ",".join(f'[data-off~="{i}"] [data-toggle="{i}"]' for i in range(MAX_TOGGLES))
+    return f"<style>{asset('explorer.css')}{colours}{hidden}{{display:none!important}}</style>"
+
+
+def picture(body: str, controls: Controls, off: Collection[str]) -> str:
+    """The picture's element, with the marks of unticked checkboxes hidden."""
+    hidden = " ".join(str(i) for i, toggle in enumerate(controls.toggles) if toggle in off)
+    return f'<div class="km-picture" data-off="{hidden}">{body}</div>'
+
+
+def pieces(scene: Scene, controls: Controls) -> list[str]:
     """The HTML in pieces, cut so that most recur in other scenes and can be stored once."""
     for panel in scene.panels:  # The panels' checkboxes come before those of the marks.
-        switch(panel.toggle)
+        controls.tie(panel.toggle)
     found = ['<div class="km-readouts">']
     for label, value in scene.readouts:
         found.append(f"<span>{escape(label)} <b>{escape(value)}</b></span>")
     found.append('</div><div class="km-panels">')
     for panel in scene.panels:
-        found.extend(_panel(panel, switch))
-    found.append(f'</div><div class="km-legend">{_legend(scene, switch)}</div>')
+        found.extend(_panel(panel, controls))
+    found.append(f'</div><div class="km-legend">{_legend(scene, controls)}</div>')
     found.extend(f'<p class="km-note">{escape(note)}</p>' for note in scene.notes)
     return found
 
 
-def _legend(scene: Scene, switch: Switch) -> str:
+def _legend(scene: Scene, controls: Controls) -> str:
     entries: dict[tuple[str, str | None], dict[str, None]] = {}
     for mark in (mark for panel in scene.panels for mark in panel.marks if mark.label):
         key = f'<path class="{_classes(mark)}" d="{_KEYS.get(mark.kind, "M1 6h24")}"/>'
         entries.setdefault((str(mark.label), mark.toggle), {})[key] = None
     return "".join(
-        f'<span{switch(toggle)}><svg viewBox="0 0 26 12" aria-hidden="true">{"".join(keys)}</svg>'
-        f"{escape(label)}</span>"
+        f'<span{controls.tie(toggle)}><svg viewBox="0 0 26 12" aria-hidden="true">'
+        f"{''.join(keys)}</svg>{escape(label)}</span>"
         for (label, toggle), keys in entries.items()
     )
 
@@ -59,20 +85,18 @@ def _heights(mark: Mark) -> list[Floats]:
     return [mark.y, mark.y - mark.other, mark.y + mark.other]
 
 
-def _panel(panel: Panel, switch: Switch) -> Iterator[str]:
+def _panel(panel: Panel, controls: Controls) -> Iterator[str]:
     leading = [mark for mark in panel.marks if mark.rescale]
     widths = [mark.x for mark in (panel.marks if panel.keep_in_view else leading or panel.marks)]
     heights = [y for mark in leading for y in _heights(mark)]
-    dotted = any(mark.kind == "markers" for mark in leading) and all(
-        mark.kind in ("markers", "hline") for mark in leading
-    )
-    across = Axis(panel.xlim, panel.xlog, widths, snap=dotted)
-    up = Axis(panel.ylim, panel.ylog, [*heights, np.array(panel.keep_in_view)], snap=True)
+    only_markers = {mark.kind for mark in leading} - {"hline"} == {"markers"}
+    across = Scale(panel.xlim, panel.xlog, widths, snap=only_markers)
+    up = Scale(panel.ylim, panel.ylog, [*heights, np.array(panel.keep_in_view)], snap=True)
     (xticks, xfactor), (yticks, yfactor) = across.ticks(), up.ticks()
 
     name = escape(f"{panel.ylabel} against {panel.xlabel}")
     yield (
-        f'<div class="km-panel"{switch(panel.toggle)}><div class="km-heading">'
+        f'<div class="km-panel"{controls.tie(panel.toggle)}><div class="km-heading">'
         f"<span>{escape(str(panel.ylabel))}{yfactor}</span><span>{escape(str(panel.title))}</span>"
         f'</div><div class="km-axes" role="img" aria-label="{name}">'
     )
@@ -86,15 +110,16 @@ def _panel(panel: Panel, switch: Switch) -> Iterator[str]:
     )
     for mark in panel.marks:
         for classes, path in _paths(mark, across, up):
-            yield f'<path class="{classes}"{switch(mark.toggle)} d="{path}"/>'
+            yield f'<path class="{classes}"{controls.tie(mark.toggle)} d="{path}"/>'
     remark = f'<span class="km-remark">{escape(panel.remark)}</span>' if panel.remark else ""
     xlabel = escape(str(panel.xlabel)) + xfactor
     yield f'</svg>{remark}</div><div class="km-xlabel">{xlabel}</div></div>'
 
 
-def _paths(mark: Mark, across: Axis, up: Axis) -> Iterator[tuple[str, str]]:
+def _paths(mark: Mark, across: Scale, up: Scale) -> Iterator[tuple[str, str]]:
     """The classes and the SVG path of each stroke of a mark."""
-    x, (y, *others) = across.place(mark.x), (SIZE - up.place(h) for h in _heights(mark))
+    x = across.place(mark.x)
+    y, *others = (SIZE - up.place(height) for height in _heights(mark))
     ends = np.array([0.0, SIZE])
     if mark.kind == "line":
         rows = zip(x.reshape(-1, x.shape[-1]), y.reshape(-1, x.shape[-1]), strict=True)
@@ -108,20 +133,19 @@ def _paths(mark: Mark, across: Axis, up: Axis) -> Iterator[tuple[str, str]]:
     else:
         seen = (np.abs(x - SIZE / 2) < SIZE) & (np.abs(y - SIZE / 2) < SIZE)
         if others:
-            low, high = (_near(np.nan_to_num(end, nan=SIZE)[seen]) for end in others)
-            barred = np.isfinite(others[1][seen])
-            bars = zip(x[seen][barred], low[barred], high[barred], strict=True)
-            yield (
-                f"km-bar km-{mark.colour}",
-                "".join("M{:.0f} {:.0f}V{:.0f}".format(*b) for b in bars),
-            )
+            yield f"km-bar km-{mark.colour}", _bars(x[seen], others[0][seen], others[1][seen])
         path = "".join(f"M{a:.0f} {b:.0f}h0" for a, b in zip(x[seen], y[seen], strict=True))
-    crowded = " km-crowded" if mark.kind == "markers" and x.size > 120 else ""
+    crowded = " km-crowded" if mark.kind == "markers" and x.size > _CROWD else ""
     yield _classes(mark) + crowded, path
 
 
-def _near(values: Floats) -> Floats:
-    return np.clip(values, -_MARGIN, SIZE + _MARGIN)
+def _bars(x: Floats, low: Floats, high: Floats) -> str:
+    low = np.nan_to_num(low, nan=SIZE)  # On a logarithmic scale a bar may reach below zero.
+    low, high = np.clip([low, high], -_MARGIN, SIZE + _MARGIN)
+    bars = zip(x, low, high, strict=True)
+    return "".join(
+        f"M{at:.0f} {start:.0f}V{end:.0f}" for at, start, end in bars if np.isfinite(end)
+    )
 
 
 def _band(x: Floats, low: Floats, high: Floats) -> str:
@@ -130,7 +154,7 @@ def _band(x: Floats, low: Floats, high: Floats) -> str:
     for start, stop in edges.reshape(-1, 2):
         part = slice(start, stop)
         around = np.r_[x[part], x[part][::-1]], np.r_[low[part], high[part][::-1]]
-        across, up = np.clip(around, -20 * SIZE, 20 * SIZE)
+        across, up = np.clip(around, -_BAND_REACH, _BAND_REACH)
         outlines.append(_curve(across, up, clip=False))
     return "".join(f"{outline}z" for outline in outlines if outline)
 
@@ -138,7 +162,7 @@ def _band(x: Floats, low: Floats, high: Floats) -> str:
 def _curve(x: Floats, y: Floats, clip: bool = True) -> str:
     """A polyline without its gaps, its parts out of view, and the points that add nothing."""
     path = Path(np.column_stack([x, y]))
-    path.should_simplify, path.simplify_threshold = True, 0.35
+    path.should_simplify, path.simplify_threshold = True, _TOLERANCE
     box = (-_MARGIN, -_MARGIN, SIZE + _MARGIN, SIZE + _MARGIN) if clip else None
     path = path.cleaned(remove_nans=True, clip=box, simplify=True)
     codes = np.asarray(path.codes)

@@ -5,37 +5,23 @@ import itertools
 import json
 import math
 import zlib
-from functools import cache
 from html import escape
-from importlib.resources import files
 
-from kmtoolkit._plot.canvas import palette
+from kmtoolkit._explore import markup
+from kmtoolkit._explore.controls import Controls, Draw, Setting
+from kmtoolkit._explore.slider import Slider
 from kmtoolkit._support.errors import InputError
-lazy from kmtoolkit._explore.explorer import Explorer
 
-MAX_SETTINGS = 20_000
-MAX_TOGGLES = 40
-
-# The ignore classes stop MathJax from reading a label's dollar signs as maths.
-CLASSES = "km-explorer tex2jax_ignore mathjax_ignore"
-
-
-def _asset(name: str) -> str:
-    return (files(__package__) / name).read_text(encoding="utf-8")
+MAX_SETTINGS = 20_000  # A few minutes of drawing, and a page of a few megabytes.
+_HINT = (
+    '<p class="km-hint">On this page the first slider works with one other at a time. '
+    "In a running notebook they all move freely.</p>"
+)
 
 
-@cache
-def style() -> str:
-    """The style element of both forms."""
-    colours = "".join(f".km-c{i}{{--km-hue:{colour}}}" for i, colour in enumerate(palette()))
-    hidden = ",".join(f'[data-off~="{i}"] [data-toggle="{i}"]' for i in range(MAX_TOGGLES))
-    return f"<style>{_asset('explorer.css')}{colours}{hidden}{{display:none!important}}</style>"
-
-
-def _settings(explorer: Explorer) -> list[tuple[int, ...]]:
-    sliders = list(explorer.sliders.values())
+def _settings(sliders: list[Slider], in_pairs: bool) -> list[Setting]:
     grids = [[list(slider.kept) for slider in sliders]]
-    if explorer.one_at_a_time and len(sliders) > 2:
+    if in_pairs:
         grids = [
             [list(s.kept) if i in (0, free) else [s.start] for i, s in enumerate(sliders)]
             for free in range(1, len(sliders))
@@ -50,54 +36,46 @@ def _settings(explorer: Explorer) -> list[tuple[int, ...]]:
     return list(dict.fromkeys(s[::-1] for grid in grids for s in itertools.product(*grid[::-1])))
 
 
-def _controls(explorer: Explorer) -> str:
-    rows = []
-    for label, slider in zip(explorer.labels, explorer.sliders.values(), strict=True):
-        text = escape(slider.texts[slider.start])
-        rows.append(
-            f'<label class="km-slider"><span>{escape(label)}</span><b aria-hidden="true">{text}</b>'
-            f'<input type="range" autocomplete="off" min="0" max="{len(slider.kept) - 1}" '
-            f'value="{slider.kept.index(slider.start)}" aria-valuetext="{text}"></label>'
-        )
-    boxes = "".join(
-        f'<label><input type="checkbox" autocomplete="off"{" checked" * (t not in explorer.off)}>'
-        f"{escape(str(t))}</label>"
-        for t in explorer.toggles
-    )
-    hint = ""
-    if explorer.one_at_a_time and len(rows) > 2:
-        hint = (
-            '<p class="km-hint">On this page the first slider works with one other at a time. '
-            "In a running notebook they all move freely.</p>"
-        )
+def _slider(slider: Slider) -> str:
+    label, text = escape(str(slider.label)), escape(slider.texts[slider.start])
     return (
-        f'<div class="km-sliders">{"".join(rows)}</div><div class="km-toggles">{boxes}</div>{hint}'
+        f'<label class="km-slider"><span>{label}</span><b aria-hidden="true">{text}</b>'
+        f'<input type="range" autocomplete="off" min="0" max="{len(slider.kept) - 1}" '
+        f'value="{slider.kept.index(slider.start)}" aria-valuetext="{text}"></label>'
     )
 
 
-def picture(explorer: Explorer, body: str, off: set[str]) -> str:
-    """The picture's element, with the marks of unticked checkboxes hidden."""
-    hidden = " ".join(str(i) for i, toggle in enumerate(explorer.toggles) if toggle in off)
-    return f'<div class="km-picture" data-off="{hidden}">{body}</div>'
+def _checkbox(toggle: str, ticked: bool) -> str:
+    state = " checked" if ticked else ""
+    return f'<label><input type="checkbox" autocomplete="off"{state}>{escape(str(toggle))}</label>'
 
 
-def fragment(explorer: Explorer) -> str:
-    """The whole explorer. Its first picture shows even where scripts do not run."""
-    sliders = explorer.sliders.values()
-    settings = _settings(explorer)
-    first = "".join(explorer._pieces([slider.start for slider in sliders]))
+def _packed(draw: Draw, controls: Controls, settings: list[Setting]) -> str:
+    """Every picture, as a list of numbered pieces, compressed for explorer.js."""
     pool: dict[str, int] = {}
     pictures = {}
     for setting in settings:
-        key = ",".join(str(s.kept.index(i)) for s, i in zip(sliders, setting, strict=True))
-        pictures[key] = [pool.setdefault(piece, len(pool)) for piece in explorer._pieces(setting)]
-    texts = [[slider.texts[i] for i in slider.kept] for slider in sliders]
-    data = json.dumps(
-        {"pool": list(pool), "pictures": pictures, "texts": texts}, separators=(",", ":")
-    )
-    packed = base64.b64encode(zlib.compress(data.encode(), 9)).decode()
+        key = ",".join(str(s.kept.index(i)) for s, i in zip(controls.sliders, setting, strict=True))
+        pieces = markup.pieces(draw(setting), controls)
+        pictures[key] = [pool.setdefault(piece, len(pool)) for piece in pieces]
+    texts = [[slider.texts[i] for i in slider.kept] for slider in controls.sliders]
+    data = {"pool": list(pool), "pictures": pictures, "texts": texts}
+    compressed = zlib.compress(json.dumps(data, separators=(",", ":")).encode(), 9)
+    return base64.b64encode(compressed).decode()
+
+
+def fragment(draw: Draw, controls: Controls, alt: str, one_at_a_time: bool) -> str:
+    """The whole explorer. Its first picture shows even where scripts do not run."""
+    in_pairs = one_at_a_time and len(controls.sliders) > 2
+    settings = _settings(controls.sliders, in_pairs)
+    first = "".join(markup.pieces(draw(controls.start), controls))
+    packed = _packed(draw, controls, settings)
+    boxes = "".join(_checkbox(toggle, toggle not in controls.off) for toggle in controls.toggles)
     return (
-        f'{style()}<div class="{CLASSES}" role="group" aria-label="{escape(explorer.alt)}" '
-        f'data-settings="{len(settings)}" data-packed="{packed}">{_controls(explorer)}'
-        f"{picture(explorer, first, explorer.off)}</div><script>{_asset('explorer.js')}</script>"
+        f'{markup.style()}<div class="{markup.CLASSES}" role="group" aria-label="{escape(alt)}" '
+        f'data-settings="{len(settings)}" data-packed="{packed}">'
+        f'<div class="km-sliders">{"".join(map(_slider, controls.sliders))}</div>'
+        f'<div class="km-toggles">{boxes}</div>{_HINT if in_pairs else ""}'
+        f"{markup.picture(first, controls, controls.off)}</div>"
+        f"<script>{markup.asset('explorer.js')}</script>"
     )

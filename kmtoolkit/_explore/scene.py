@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmtoolkit._explore.axis import Limits, number_text
+from kmtoolkit._explore.scale import Limits
+from kmtoolkit._explore.text import number_text
 from kmtoolkit._plot import traces
 from kmtoolkit._plot.canvas import LINES, palette
 from kmtoolkit._support import checks
@@ -16,7 +17,7 @@ from kmtoolkit._support.errors import InputError
 STYLES = (*LINES, "path", "guide")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
-Colour = int | str | None
+type Colour = int | str | None
 
 
 def order_label(order: int) -> str:
@@ -178,6 +179,7 @@ class Scene:
         Each limit gets a checkbox. `ylim` fixes the range by order, as in ``{1: (-1, 1)}``.
         """
         found = traces.traces(results)
+        alone = len({trace.colour for trace in found} - {None}) < 2
         added = []
         for order in traces.orders_of(found, orders):
             panel = self.panel("x₀", order_label(order), ylim=(ylim or {}).get(order))
@@ -185,9 +187,7 @@ class Scene:
             panel.remark = traces.absence(found, order)
             for trace in found:
                 if order in trace.result.orders:
-                    _add_trace(
-                        panel, trace, order, alone=len({t.colour for t in found} - {None}) < 2
-                    )
+                    _add_trace(panel, trace, order, alone)
             added.append(panel)
         return added
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kmtoolkit._explore.axis import number_text
+from kmtoolkit._explore.text import number_text
 from kmtoolkit._support import checks
 from kmtoolkit._support.errors import InputError
 

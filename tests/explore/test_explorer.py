@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kmtoolkit as km
-from kmtoolkit._explore.axis import SIZE, Axis, number_text
+from kmtoolkit._explore.scale import SIZE, Scale
+from kmtoolkit._explore.text import number_text
 
 T = np.linspace(0, 5, 2000)
 
@@ -131,7 +132,7 @@ def test_text_stays_text(tmp_path):
 def test_an_axis_holds_its_data_and_its_ticks_tell_the_truth(start, width, exponent, log):
     data = np.array([start, start + width]) * 10.0**exponent
     data = np.abs(data) + 10.0 ** (exponent - 6) if log else data
-    axis = Axis((None, None), log, [data], snap=True)
+    axis = Scale((None, None), log, [data], snap=True)
     assert np.all((axis.place(data) >= 0) & (axis.place(data) <= SIZE))
     ticks, factor = axis.ticks()
 
