@@ -51,7 +51,9 @@ parts:
       - file: book/reference/fitting
       - file: book/reference/reconstructing
       - file: book/reference/plotting
+      - file: book/reference/explorers
       - file: book/reference/command_line
       - file: book/reference/plugins
       - file: book/reference/performance
+      - file: book/reference/validation
       - file: book/reference/api

@@ -21,12 +21,13 @@ from playwright.sync_api import sync_playwright
 ROOT = Path(__file__).resolve().parents[2]
 _LINK = re.compile(r"\]\(([\w./-]+\.(?:md|ipynb))(?:#([\w:-]+))?\)")
 _SCREEN = 1500
+_SECTIONS = "book/reference/validation"
 
 
 def _stage(page: Path, folder: Path) -> None:
     """A book of this page, and of a stand-in for each page that it links to."""
     shutil.copy(ROOT / "_config.yml", folder)
-    for name in ("book/_ext", "book/_static", "book/references.bib", page):
+    for name in ("book/_ext", "book/_static", "book/references.bib", _SECTIONS, page):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         if (ROOT / name).is_dir():
             shutil.copytree(ROOT / name, folder / name)

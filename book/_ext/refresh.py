@@ -1,6 +1,7 @@
 """Run notebooks and store their text outputs and counts, which nbval then holds them to.
 
-python book/_ext/refresh.py                                  every notebook of the book
+python book/_ext/refresh.py                                  all, and the generated lists
+python book/_ext/refresh.py book/reference/catalogue.md      the generated list of one page
 python book/_ext/refresh.py book/chapters/06_feller.ipynb    only these
 python book/_ext/refresh.py NOTEBOOK --draft draft.py        from a jupytext percent file
 """
@@ -11,7 +12,7 @@ import time
 from pathlib import Path
 
 import nbformat
-from kmbook import cells, running
+from kmbook import cells, generated, running
 from nbclient.exceptions import CellExecutionError
 
 BOOK = Path(__file__).resolve().parents[1]
@@ -41,6 +42,10 @@ def stored(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
 
 
 def refresh(path: Path, draft: Path | None) -> None:
+    if path.suffix == ".md":
+        page = generated.filled(path.read_text(encoding="utf-8"), for_site=False)
+        path.write_text(page, encoding="utf-8")
+        return
     if draft:
         import jupytext
 
@@ -66,6 +71,7 @@ def main() -> None:
     if arguments.draft and len(arguments.notebooks) != 1:
         parser.error("--draft needs exactly one notebook to write")
     everything = sorted([*BOOK.glob("*.ipynb"), *BOOK.glob("[a-z]*/*.ipynb")])
+    everything += BOOK.glob("reference/*.md")
     for path in arguments.notebooks or everything:
         try:
             refresh(path, arguments.draft)

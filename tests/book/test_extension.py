@@ -56,7 +56,7 @@ def test_a_new_plugin_gets_a_page_and_its_text_stays_text(monkeypatch):
     monkeypatch.setattr(km, "processes", lambda: registry)
     monkeypatch.setattr(km, "process", registry.get)
     page = catalogue.page(p)
-    assert "processes/my_walk.md" in catalogue.table() and "data-packed" in page
+    assert "processes/my_walk.md" in catalogue.table(for_site=True) and "data-packed" in page
     assert sp.latex(km.formula(p, 1).subs(km.x, sp.Symbol("x_0"))) in page
     (inline,) = (t for t in MarkdownIt().parse(page.split("\n\n")[1]) if t.type == "inline")
     assert [(part.type, part.content) for part in inline.children] == [("text", description)]
@@ -74,5 +74,5 @@ def test_a_bibliography_entry_reads_as_text():
     source = (
         r"@article{k, author={Queir{\'o}s, S.}, title={{K}M}, journal={J}, year=2010, doi={1/a}}"
     )
-    entry = bibliography._entry("k", parse_string(source, "bibtex").entries["k"])
-    assert entry == "(cite-k)=\n**Queirós, S.** (2010). KM. *J*. [doi:1/a](<https://doi.org/1/a>)\n"
+    entry = bibliography._entry(parse_string(source, "bibtex").entries["k"])
+    assert entry == "**Queirós, S.** (2010). KM. *J*. [doi:1/a](<https://doi.org/1/a>)"

@@ -9,9 +9,9 @@ from sphinx.application import Sphinx
 
 from kmbook.markdown import plain
 
-PLACE = "<!-- The entries of references.bib go here. -->"
+SOURCE = Path(__file__).resolve().parents[2] / "references.bib"
 
-# In Jupyter such a link opens the bibliography; on the site it goes to the entry itself.
+# Sphinx knows an entry by a label of its own, and not by the anchor that Jupyter follows.
 _CITATION = re.compile(r"\]\([./\w]*bibliography\.md#([\w:-]+)\)")
 
 
@@ -19,7 +19,7 @@ def _text(latex: str) -> str:
     return plain(Text.from_latex(latex).render_as("text"))
 
 
-def _entry(key: str, entry: Entry) -> str:
+def _entry(entry: Entry) -> str:
     fields = {name.lower(): _text(value) for name, value in entry.fields.items()}
     people = entry.persons.get("author") or entry.persons["editor"]
     authors = "; ".join(_text(str(person)) for person in people).replace("; others", " et al.")
@@ -41,17 +41,19 @@ def _entry(key: str, entry: Entry) -> str:
     ]
     title = fields["title"] if source else f"*{fields['title']}*"
     parts = [f"**{authors}** ({fields['year']})", title, ", ".join(filter(None, where)), *links]
-    return f"(cite-{key})=\n{'. '.join(filter(None, parts))}\n"
+    return ". ".join(filter(None, parts))
 
 
-def _fill(app: Sphinx, name: str, source: list[str]) -> None:
+def entries(for_site: bool) -> str:
+    """Every entry as a paragraph, with an anchor that Sphinx or Jupyter understands."""
+    anchor = "(cite-{})=\n" if for_site else '<a id="{}"></a>'
+    found = sorted(parse_file(SOURCE).entries.items())
+    return "\n\n".join(anchor.format(key) + _entry(entry) for key, entry in found)
+
+
+def _point_citations(app: Sphinx, name: str, source: list[str]) -> None:
     source[0] = _CITATION.sub(r"](#cite-\1)", source[0])
-    if PLACE in source[0]:
-        path = Path(app.srcdir, "book/references.bib")
-        app.env.note_dependency(str(path))
-        entries = sorted(parse_file(path).entries.items())
-        source[0] = source[0].replace(PLACE, "\n".join(_entry(*item) for item in entries))
 
 
 def setup(app: Sphinx) -> None:
-    app.connect("source-read", _fill, priority=600)
+    app.connect("source-read", _point_citations, priority=600)

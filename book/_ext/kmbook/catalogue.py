@@ -16,7 +16,6 @@ from kmbook.browser import MAX_DATA
 from kmbook.markdown import plain
 
 FOLDER = "book/reference/processes"
-PLACE = "<!-- The table of installed processes goes here. -->"
 KINDS = {
     "exact": ("Exact coefficients", "auto"),
     "weak_noise": ("Weak noise", "weak_noise"),
@@ -36,13 +35,14 @@ def slugs() -> dict[str, str]:
     return found
 
 
-def table() -> str:
+def table(for_site: bool) -> str:
+    """A row for each process. Their own pages exist only on the site."""
     rows = ["| process | drift $D_1$ | diffusion $D_2$ | what it is |", "|---|---|---|---|"]
     for slug, name in slugs().items():
         p = km.process(name)
         # A bar would end the table's cell.
         drift, noise = (sp.latex(e).replace("|", r"\vert ") for e in (p.drift, p.diffusion))
-        link = f"[{plain(name)}](processes/{slug}.md)"
+        link = f"[{plain(name)}](processes/{slug}.md)" if for_site else plain(name)
         rows.append(f"| {link} | ${drift}$ | ${noise}$ | {plain(p.description)} |")
     return "\n\n".join(["\n".join(rows), *map(plain, km.processes().problems)])
 
@@ -192,9 +192,6 @@ def _reserve_pages(app: Sphinx, config: Any) -> None:
 def _fill(app: Sphinx, name: str, source: list[str]) -> None:
     if name.startswith(f"{FOLDER}/"):
         source[0] = page(km.process(slugs()[Path(name).name]))
-    elif PLACE in source[0]:
-        app.env.note_reread()
-        source[0] = source[0].replace(PLACE, table())
 
 
 def setup(app: Sphinx) -> None:
