@@ -1,8 +1,10 @@
 """Figures, axes and legends in the house style, shared by every kind of plot."""
 
 import math
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import as_file, files
 from typing import Any
@@ -12,6 +14,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.legend_handler import HandlerTuple
+lazy import matplotlib.pyplot as plt
 
 from kmtoolkit._support.errors import InputError
 
@@ -22,6 +25,21 @@ LINES: dict[str, dict[str, Any]] = {
     "independent": {"linestyle": (0, (4, 2.5)), "linewidth": 1.3, "zorder": 3.5},
     "deterministic": {"linestyle": (0, (1, 1.8)), "linewidth": 1.7, "zorder": 3.5},
 }
+
+BAND: dict[str, Any] = {"alpha": 0.2, "linewidth": 0}
+# Matplotlib's settings are global, so only one thread at a time may borrow them.
+_SETTINGS = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keyword arguments of `plot`, as the user gave them."""
+
+    orders: Any
+    inset: Any
+    log: Any
+    xlim: Any
+    ax: Any
 
 
 @cache
@@ -34,12 +52,13 @@ def _style() -> dict[Any, Any]:
 def house_style() -> Iterator[None]:
     """The book's style, for the length of a `with` block."""
     # rc_context would also undo the interactive mode that a notebook's first figure turns on.
-    before = {key: mpl.rcParams[key] for key in _style()}
-    mpl.rcParams.update(_style())
-    try:
-        yield
-    finally:
-        mpl.rcParams.update(before)
+    with _SETTINGS:
+        before = {key: mpl.rcParams[key] for key in _style()}
+        mpl.rcParams.update(_style())
+        try:
+            yield
+        finally:
+            mpl.rcParams.update(before)
 
 
 def palette() -> list[str]:
@@ -74,8 +93,6 @@ def panels(count: int, target: Any, wide: bool = False) -> list[Axes]:
             )
         return given
     if target is None:
-        import matplotlib.pyplot as plt
-
         target = plt.figure()
     columns = min(count, 2)
     rows = math.ceil(count / columns)
@@ -124,8 +141,6 @@ def blank(ax: Axes, reason: str) -> None:
 
 def _leave_pyplot(figure: Figure, **_: Any) -> None:
     if "inline" in mpl.get_backend():
-        import matplotlib.pyplot as plt
-
         plt.close(figure)
 
 

@@ -1,15 +1,19 @@
 """Coefficients against x0, a panel for each order."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullLocator
 
 from kmtoolkit._plot import canvas
-from kmtoolkit._plot.traces import EXPANSIONS, Trace, absence, span, y_range
+from kmtoolkit._plot.traces import EXPANSIONS, Trace, absence, orders_of, span, traces, y_range
+from kmtoolkit._support import checks
+from kmtoolkit._support.errors import InputError
 
 _INSET_WIDTH, _INSET_BOTTOM = 0.44, 0.62
 _DECADES = 6
@@ -28,6 +32,8 @@ def _draw(ax: Axes, found: Sequence[Trace], order: int, small: bool = False) -> 
         look = _look(trace)
         if small:
             look.update(markersize=1.8, markeredgewidth=0.6, linewidth=0.9)
+        if trace.band and order in trace.band and not small:
+            ax.fill_between(trace.result.x0, *trace.band[order], color=look["color"], **canvas.BAND)
         if small or bars is None:
             ax.plot(x, y, **look)
         else:
@@ -68,14 +74,18 @@ def _inset(ax: Axes, found: Sequence[Trace], order: int) -> None:
     inset.tick_params(labelsize=8, length=2, pad=1.5)
 
 
-def draw(
-    axes: Sequence[Axes],
-    found: Sequence[Trace],
-    orders: Sequence[int],
-    inset: Sequence[int] = (),
-    log: Sequence[int] = (),
-) -> None:
-    """Fill one of `axes` for each order."""
+def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
+    """Estimates and theory, each in the look that `traces` gives it."""
+    return draw(traces(results), options)
+
+
+def draw(found: Sequence[Trace], options: canvas.Options) -> list[Axes]:
+    """A panel for each order, and one legend."""
+    if options.xlim is not None:
+        found = [replace(trace, window=_window(options.xlim)) for trace in found]
+    orders = orders_of(found, options.orders)
+    inset, log = (_chosen(option, found, orders) for option in (options.inset, options.log))
+    axes = canvas.panels(len(orders), options.ax)
     for ax, order in zip(axes, orders, strict=True):
         held = [trace for trace in found if order in trace.result.orders]
         _draw(ax, held, order)
@@ -93,9 +103,24 @@ def draw(
             _inset(ax, held, order)
         if missing := absence(held, order):
             canvas.remark(ax, canvas.literal(missing))
+    canvas.legend(axes, _legend_entries(found), options.ax)
+    return axes
 
 
-def legend_entries(found: Sequence[Trace]) -> dict[str, list[Any]]:
+def _window(xlim: Any) -> tuple[float, float]:
+    ends = checks.reals("xlim", xlim)
+    if ends.shape != (2,) or not -np.inf < ends[0] < ends[1] < np.inf:
+        raise InputError(f"xlim must be two rising numbers, such as (0, 30), not {xlim!r}.")
+    return ends[0], ends[1]
+
+
+def _chosen(option: Any, found: Sequence[Trace], shown: tuple[int, ...]) -> tuple[int, ...]:
+    if option is None or isinstance(option, bool):
+        return tuple(k for k in shown if option and k % 2 == 0)
+    return orders_of(found, option)
+
+
+def _legend_entries(found: Sequence[Trace]) -> dict[str, list[Any]]:
     """An entry for each colour and each limit, and one to explain each kind of expansion."""
     entries: dict[str, list[Any]] = {}
     exact = {trace.label for trace in found if trace.style == "theory"}
@@ -104,6 +129,8 @@ def legend_entries(found: Sequence[Trace]) -> dict[str, list[Any]]:
         if trace.style == "expansion":
             key = Line2D([], [], color="0.45", **canvas.LINES["expansion"])
             keys[EXPANSIONS[trace.result.method]] = [key]
+        if trace.band:
+            keys["95% band"] = [Patch(color=canvas.colour(trace.colour), **canvas.BAND)]
         if trace.style != "expansion" or trace.label not in exact:
             entries.setdefault(canvas.literal(trace.label), []).append(
                 Line2D([], [], **_look(trace))

@@ -6,20 +6,44 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
 from kmtoolkit._coefficients import Coefficients
 from kmtoolkit._estimate import estimate
 from kmtoolkit._plot import canvas
+from kmtoolkit._plot.coefficients import draw
 from kmtoolkit._plot.traces import Trace, span, tau_label, traces
 from kmtoolkit._series import Series
+from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import KMError
 from kmtoolkit._theory.routes import coefficients
+lazy from kmtoolkit._fit.compare import Comparison
 lazy from kmtoolkit._fit.fit import Fit
 lazy from kmtoolkit._reconstruct import Reconstruction
 
+# Irregular intervals within this share of the median give the markers.
 _ALIKE = 0.1
+_FITS_SHOWN = 4
+
+
+def show_recovered(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
+    """A fit, comparison or reconstruction, and any coefficients or process that follow it."""
+    first, *others = results
+    orders = checks.orders((1, 2) if options.orders is None else options.orders)
+    if isinstance(first, Reconstruction):
+        found = _reconstruction_traces(first, orders)
+        known, independent = first.identified, first.diagnosis.regime == "independent"
+    else:
+        fits = (
+            [first.best, *list(first)[1:_FITS_SHOWN]] if isinstance(first, Comparison) else [first]
+        )
+        found = _fit_traces(fits, orders)
+        known, independent = not fits[0].independent, fits[0].independent
+    axes = draw(_beside(found, others), replace(options, orders=orders))
+    if not known:
+        why = "Independent samples: no time scale" if independent else "No curves can be recovered"
+        axes[0].set_title(why)
+    return axes
 
 
 def _observed(series: Series, orders: Sequence[int]) -> tuple[float, list[Trace]]:
@@ -61,7 +85,7 @@ def _beside(own: list[Trace], others: Sequence[Any]) -> list[Trace]:
     return own + [t if t.colour is None else replace(t, colour=t.colour + first) for t in added]
 
 
-def fit_traces(fits: Sequence[Fit], others: Sequence[Any], orders: Sequence[int]) -> list[Trace]:
+def _fit_traces(fits: Sequence[Fit], orders: Sequence[int]) -> list[Trace]:
     """The data and each fit's finite-tau curves. A lone fit also shows its intrinsic ones."""
     tau, data = _observed(fits[0].series, orders)
     found = list(data) if len(fits) == 1 else [replace(t, colour=len(fits)) for t in data]
@@ -73,30 +97,14 @@ def fit_traces(fits: Sequence[Fit], others: Sequence[Any], orders: Sequence[int]
         if len(fits) == 1 and not fit.independent:
             truth = coefficients(fit.process, x, tau, orders, method="intrinsic")
             found.append(Trace(truth, "intrinsic", None, "recovered intrinsic", leading=True))
-    return _beside(found, others)
+    return found
 
 
-def reconstruction_traces(
-    r: Reconstruction, others: Sequence[Any], orders: Sequence[int]
-) -> list[Trace]:
+def _reconstruction_traces(r: Reconstruction, orders: Sequence[int]) -> list[Trace]:
     """The data at their finite tau, and the drift and diffusion recovered from them."""
     tau, found = _observed(r.series, orders)
-    values = {1: r.drift(r.x), 2: r.diffusion(r.x)}
-    curves = Coefficients(r.x, tau, values, "intrinsic")
+    curves = Coefficients(r.x, tau, {1: r.drift(r.x), 2: r.diffusion(r.x)}, "intrinsic")
+    band = {1: r.drift_band(r.x), 2: r.diffusion_band(r.x)} if r.identified else None
     if r.identified or not found:
-        found.append(Trace(curves, "theory", 1, "reconstructed"))
-    return _beside(found, others)
-
-
-def add_bands(axes: Sequence[Axes], r: Reconstruction, orders: Sequence[int]) -> dict[str, Any]:
-    """Shade the 95% bands, and return their legend entry."""
-    look: dict[str, Any] = {"color": canvas.colour(1), "alpha": 0.2, "linewidth": 0}
-    for ax, order in zip(axes, orders, strict=True):
-        if order <= 2:
-            low, high = (r.drift_band if order == 1 else r.diffusion_band)(r.x)
-            ax.fill_between(r.x, low, high, **look)
-            if ax.get_yscale() == "linear":
-                # Most of the band stays in view. Its flaring ends need not.
-                ends = np.array([np.quantile(low, 0.15), np.quantile(high, 0.85)])
-                ax.set_ylim(span(ax.get_ylim(), ends + np.ptp(ends) * np.array([-0.05, 0.05])))
-    return {"95% band": [Patch(**look)]}
+        found.append(Trace(curves, "theory", 1, "reconstructed", band=band))
+    return found

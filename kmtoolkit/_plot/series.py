@@ -1,13 +1,16 @@
 """A series against time."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 
 from kmtoolkit._plot import canvas
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import InputError
 
 _COLUMNS = 2000
 _RUNS_SHOWN = 24
@@ -26,6 +29,20 @@ def _outline(values: Floats) -> tuple[Any, Floats]:
     starts = np.linspace(0, len(values), _COLUMNS, endpoint=False).astype(np.int64)
     extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     return np.repeat(starts, 2), np.column_stack(extremes).ravel()
+
+
+def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
+    """One series or several, in one panel."""
+    if not all(isinstance(result, Series) for result in results):
+        raise InputError("A series is drawn against time. Plot the other results apart.")
+    axes = canvas.panels(1, options.ax, wide=True)
+    lines = [draw(axes[0], result, number) for number, result in enumerate(results)]
+    if len(results) > 1:
+        names = (f"{n}. {s.name or 'series'}" for n, s in enumerate(results, 1))
+        entries = {canvas.literal(name): [line] for name, line in zip(names, lines, strict=True)}
+        canvas.legend(axes, entries, options.ax)
+        axes[0].set_ylabel("x")
+    return axes
 
 
 def draw(ax: Axes, series: Series, first_colour: int) -> Any:
@@ -52,8 +69,6 @@ def draw(ax: Axes, series: Series, first_colour: int) -> Any:
     ax.set_xlabel("date" if dated else time_label("time", series.time_unit))
     ax.set_ylabel(canvas.literal(series.name or "x"))
     if dated:
-        from matplotlib.dates import ConciseDateFormatter
-
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     if runs > _RUNS_SHOWN:
         ax.set_title(f"The first {_RUNS_SHOWN} of {runs:,} runs")

@@ -13,6 +13,7 @@ from kmtoolkit._process import Process
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError
+lazy from kmtoolkit._theory.routes import coefficients
 
 LIMITS = {
     "intrinsic": "intrinsic",
@@ -24,13 +25,18 @@ EXPANSIONS = {"weak_noise": "weak noise", "series": "series in τ"}
 
 @dataclass(frozen=True)
 class Trace:
-    """A result and its look. `colour` counts along the palette, and is None for a limit."""
+    """A result and its look.
+
+    `colour` counts along the palette, and is None for a limit. `band` holds the lower and upper
+    95% limits at the result's points, by order.
+    """
 
     result: Coefficients
     style: str
     colour: int | None
     label: str
     leading: bool = False
+    band: Mapping[int, tuple[Floats, Floats]] | None = None
     window: tuple[float, float] = (-math.inf, math.inf)
 
     @property
@@ -43,7 +49,7 @@ class Trace:
         x = np.ravel(self.result.x0)
         rank = np.argsort(x)
         first, last = np.searchsorted(x[rank], self.window[0]), np.sum(x <= self.window[1])
-        beyond = self.style != "estimate"  # A line runs on to the edge of the window.
+        beyond = 0 if self.style == "estimate" else 1  # A line runs on to the edge of the window.
         rank = rank[max(first - beyond, 0) : last + beyond]
         y = np.ravel(self.result[order])[rank]
         errors = self.result.errors if self.style == "estimate" else None
@@ -68,8 +74,6 @@ def _flatten(items: Iterable[Any], name: str | None = None) -> Iterator[tuple[st
 
 
 def _intrinsic(p: Process, beside: Sequence[Coefficients]) -> Coefficients:
-    from kmtoolkit._theory.routes import coefficients
-
     seen = np.concatenate([np.ravel(c.x0) for c in beside])
     low, high = span(seen) or (0.0, 1.0)
     x = np.linspace(low, high, 201)
@@ -147,6 +151,10 @@ def y_range(found: Sequence[Trace], order: int) -> tuple[float, float] | None:
             if bars is not None and (extent := span(y)):
                 bars = np.minimum(np.nan_to_num(bars), (extent[1] - extent[0]) / 4 or np.inf)
                 y = np.concatenate([y - bars, y + bars])
+            if trace.band and order in trace.band:
+                # Most of the band stays in view. Its flaring ends need not.
+                lower, upper = trace.band[order]
+                main.append(np.array([np.quantile(lower, 0.15), np.quantile(upper, 0.85)]))
             (main if trace.sets_scale else others).append(y)
             if trace.style == "intrinsic":
                 intrinsic.append(y)

@@ -42,7 +42,7 @@ def expressions(model: Model, theta: Floats) -> tuple[sp.Expr, sp.Expr]:
         lines.append(None if needless else tail.value + tail.slope * (x - tail.end))
         levels.append(None if needless else sp.Float(noise(np.array([tail.end]))[0]))
     diffusion = _piecewise(partial(_positive_piece, noise), edges, *levels)
-    for wall, power in zip(model.walls, theta[1:].tolist(), strict=False):
+    for wall, power in zip(model.walls, theta[model.powers].tolist(), strict=True):
         distance = x - (wall or 0) if wall == model.bounds[0] else (wall or 0) - x
         exponent = int(power) if power.is_integer() else power
         diffusion = sp.Mul(model.depth(wall) ** -power, distance**exponent, diffusion)

@@ -34,7 +34,8 @@ class Model:
     def __init__(self, basis: Splines | Waves, walls: tuple[float, float], unit: float) -> None:
         self.basis, self.bounds, self.unit = basis, walls, unit
         self.walls = [wall for wall in walls if np.isfinite(wall)]
-        self.noise = slice(0, 1 + len(self.walls) + basis.size)
+        self.powers = slice(1, 1 + len(self.walls))
+        self.noise = slice(0, self.powers.stop + basis.size)
         self.drift = slice(self.noise.stop, self.noise.stop + basis.size)
         self.size = self.drift.stop
         self._last: tuple[Floats, Floats] = np.empty(0), np.empty((0, self.noise.stop))
@@ -86,7 +87,7 @@ class Model:
         values = unit * (self._at_ends[:, -len(weights) :] @ weights)
         slopes = unit * (self._end_slopes @ weights)
         noises = self.unit * np.exp(self._at_ends @ theta[self.noise])
-        powers = iter(theta[1:])
+        powers = iter(theta[self.powers])
         tails = []
         for side, outwards in enumerate((-1, 1)):
             end, gap = self.basis.ends[side], abs(self.bounds[side] - self.basis.ends[side])

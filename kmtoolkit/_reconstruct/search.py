@@ -3,19 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmtoolkit._likelihood.loglik import Likelihood
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._reconstruct.model import Model
-from kmtoolkit._reconstruct.smoothness import Choice, Parabola, Priors
+from kmtoolkit._reconstruct.priors import Prior, Priors, Quadratic
+from kmtoolkit._reconstruct.start import starts
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import NotAvailable
 
 _MOST_STEPS = 25
-_MOST_CHOICES = 6
-# A gain in log-likelihood below this is a fraction of a standard error.
-_SETTLED = 0.3
+_MOST_PRIORS = 6
+# Gains in log-likelihood: the first is a fraction of a standard error, the second about one.
+_SETTLED, _CONVERGED = 0.3, 5.0
+# A point where the search converged is preferred to one with up to this much more log evidence.
+_CONVERGED_BONUS = 3.0
+# The surprise of a Gaussian step is z^2 / 2, so this is nearly four standard deviations.
 _SURPRISING = 7.0
+# No trial changes log D2 anywhere by more than this: a factor of 20.
+_LARGEST_CHANGE = 3.0
 
 
 @dataclass(frozen=True)
@@ -27,163 +34,138 @@ class Posterior:
 
 
 @dataclass(frozen=True)
-class _Summit:
-    choice: Choice
-    at: Parabola
+class _Iterate:
+    prior: Prior
+    at: Quadratic
     loglik: float
     evidence: float
     converged: bool
 
 
-def search(model: Model, data: Transitions, rate: float) -> Posterior:
-    """Fit the curves. `rate` is a rough rate of relaxation, to start from."""
-    priors = Priors(model)
-    top = _climb(model, priors, priors.moderate, data, rate)
-    powers = top.at.theta[1 : 1 + len(model.walls)]
-    # Near a wall, a power in D2 can stand in for a push in D1, and each has a peak of its own.
-    if len(powers) and not (top.converged and np.allclose(powers, powers.round(), atol=1e-3)):
-        for choice in dict.fromkeys(map(priors.whole, (powers, np.ones(len(powers))))):
-            rival = _climb(model, priors, choice, data, rate)
-            top = max(top, rival, key=lambda summit: summit.evidence)
-    mean, covariance = priors.average(top.choice, top.at)
-    if top.loglik - Likelihood(model.dynamics(mean), data).loglik > model.size:
-        mean = top.at.theta.copy()
-    # What kind of boundary a wall is turns on its power being exactly whole.
-    powers = mean[1 : 1 + len(model.walls)]
-    powers[:] = np.where(np.abs(powers - powers.round()) < 1e-3, powers.round(), powers)
-    forgotten = _wells_forgotten(model, mean, data)
-    if forgotten:
-        # The evidence favours simple curves where the data are silent, but the bands must not.
-        other, wide = priors.unassuming(top.choice, top.at)
-        covariance = covariance + wide + np.outer(other - mean, other - mean)
-    return Posterior(mean, covariance, top.converged, forgotten)
+class Search:
+    """Fits the curves of `model`. `rate` is a rough rate of relaxation, to start from."""
 
+    def __init__(self, model: Model, data: Transitions, rate: float) -> None:
+        self.model, self.data, self.rate, self.priors = model, data, rate, Priors(model)
 
-def _wells_forgotten(model: Model, theta: Floats, data: Transitions) -> bool:
-    """Whether there are several wells, and a sample forgets its place in one before the next."""
-    x = np.linspace(data.extent.low, data.extent.high, 400)
-    drift = model.drift_at(theta, x)
-    wells = np.flatnonzero((drift[:-1] > 0) & (drift[1:] <= 0))
-    # Rare excursions can have wells of their own.
-    above = np.array([data.weights[data.x0 > x[k]].sum() / data.count for k in wells])
-    rates = -np.diff(drift)[wells[np.abs(above - 0.5) < 0.49]] / np.diff(x)[0]
-    if len(rates) < 2:
-        return False
-    return bool(data.weights @ np.exp(-rates.max() * data.tau) < 2 * np.sqrt(data.count))
+    def run(self) -> Posterior:
+        model, priors = self.model, self.priors
+        top = self._climb(priors.moderate)
+        powers = top.at.theta[model.powers]
+        # Near a wall, a power in D2 can stand in for a push in D1, and each has a peak of its own.
+        if len(powers) and not (top.converged and _whole(powers).all()):
+            rivals = dict.fromkeys([priors.whole(powers), priors.whole(np.ones(len(powers)))])
+            top = max(top, *map(self._climb, rivals), key=lambda iterate: iterate.evidence)
+        mean, covariance = priors.average(top.prior, top.at)
+        if top.loglik - self._likelihood(mean).loglik > model.size:
+            mean = top.at.theta.copy()
+        # What kind of boundary a wall is turns on its power being exactly whole.
+        powers = mean[model.powers]
+        mean[model.powers] = np.where(_whole(powers), powers.round(), powers)
+        forgotten = self._wells_forgotten(mean)
+        if forgotten:
+            # The evidence favours simple curves where the data are silent, but the bands must not.
+            roomy = priors.roomy._replace(powers=top.prior.powers)
+            _, (other,), (root,) = priors.posteriors([roomy], top.at)
+            covariance = covariance + root @ root.T + np.outer(other - mean, other - mean)
+        return Posterior(mean, covariance, top.converged, forgotten)
 
-
-def _climb(model: Model, priors: Priors, choice: Choice, data: Transitions, rate: float) -> _Summit:
-    """The best point on the way up from the prior `choice`."""
-    theta, here = _start(model, priors, choice, data, rate)
-    visited = []
-    free, tried = False, [choice]
-    for _ in range(_MOST_STEPS):
-        at = _parabola(model, theta, here, rate)
-        if free and len(tried) <= _MOST_CHOICES:
-            # Two priors can each look better from the other's peak, so none is returned to.
-            better = priors.best(choice, at)
-            if better not in tried:
-                choice = better
-                tried.append(choice)
-        (evidence,), (target,), _ = priors.posteriors([choice], at)
-        step = target - theta
-        gain = float(at.gradient @ step - step @ at.information @ step / 2)
-        gain += priors.penalty(choice, theta) - priors.penalty(choice, target)
-        # The gain is only a promise, so it is left out of the evidence.
-        visited.append(_Summit(choice, at, here.loglik, here.loglik + evidence - gain, gain < 5))
-        if free and gain < _SETTLED:
-            break
-        moved = _line_search(model, priors, choice, here, theta, step, gain)
-        if moved is None and free:
-            break
-        # Far from the peak the parabola is wrong, and its errors would pass for rough curves.
-        free = free or moved is None or gain < 100 + data.count / 300
-        theta, here = moved or (theta, here)
-    return max(visited, key=lambda summit: summit.evidence + 3 * summit.converged)
-
-
-def _parabola(model: Model, theta: Floats, here: Likelihood, rate: float) -> Parabola:
-    axes = np.eye(model.size)
-    scores = here.scores(lambda e, a=a: model.dynamics(theta + e * a) for a in axes)
-    # A transition far out in a tail has a huge score but no such curvature, and would stall the
-    # search. The surprise is z^2 / 2 for a Gaussian step.
-    data = here.data
-    noise = (model.diffusion(theta, data.x0) + model.diffusion(theta, data.x1)) / 2
-    surprise = -here.values - np.log(-2 * np.pi * noise * np.expm1(-2 * rate * data.tau) / rate) / 2
-    trusted = scores * (_SURPRISING / np.maximum(surprise, _SURPRISING))[:, None]
-    return Parabola(theta, data.weights @ scores, here.gradient_and_information(trusted)[1])
-
-
-def _line_search(
-    model: Model,
-    priors: Priors,
-    choice: Choice,
-    here: Likelihood,
-    theta: Floats,
-    step: Floats,
-    gain: float,
-) -> tuple[Floats, Likelihood] | None:
-    """The best of a few points along `step`, or None if none is higher than the start."""
-    base = here.loglik - priors.penalty(choice, theta)
-    tried: dict[float, tuple[float, Likelihood]] = {}
-
-    def rise(length: float) -> float:
-        point = theta + length * step
+    def _likelihood(self, theta: Floats) -> Likelihood:
         with np.errstate(all="ignore"):
-            there = Likelihood(model.dynamics(point), here.data)
-        value = there.loglik - priors.penalty(choice, point) - base
-        tried[length] = (value if np.isfinite(value) else -np.inf, there)
-        return tried[length][0]
+            return Likelihood(self.model.dynamics(theta), self.data)
 
-    # No trial changes D2 anywhere by more than a factor of 20.
-    longest = 3 / max(np.abs(model.columns(here.data.x0) @ step[model.noise]).max(), 1e-9)
-    length = min(1.0, longest)
-    while rise(length) <= 0:
-        length /= 3
-        if length < 0.003 or gain * length < _SETTLED / 10:
-            return None
-    # The outer product overstates the curvature far from the peak, so longer steps may do better.
-    for _ in range(4):
-        slope, last = 2 * gain * length, tried[length][0]
-        factor = float(np.clip(slope / max(2 * (slope - last), 1e-9), 0.3, 3.0))
-        factor = min(factor, longest / length)
-        if abs(factor - 1) < 0.2 or rise(length * factor) < last:
-            break
-        length *= factor
-    return theta + length * step, tried[length][1]
+    def _wells_forgotten(self, theta: Floats) -> bool:
+        """Whether there are several wells, and a sample forgets its place in one by the next."""
+        data = self.data
+        x, spacing = np.linspace(data.extent.low, data.extent.high, 400, retstep=True)
+        drift = self.model.drift_at(theta, x)
+        wells = np.flatnonzero((drift[:-1] > 0) & (drift[1:] <= 0))
+        # Rare excursions can have wells of their own, so the outermost 1% do not count.
+        above = np.array([data.weights[data.x0 > x[k]].sum() / data.count for k in wells])
+        rates = -np.diff(drift)[wells[(above > 0.01) & (above < 0.99)]] / spacing
+        if len(rates) < 2:
+            return False
+        # The correlation within the steepest well is less than two standard errors.
+        return bool(data.weights @ np.exp(-rates.max() * data.tau) < 2 * np.sqrt(data.count))
+
+    def _climb(self, prior: Prior) -> _Iterate:
+        """The best point on the way up from `prior`, which is changed once the peak is near."""
+        priors = self.priors
+        trials = [(t, self._likelihood(t)) for t in starts(priors, prior, self.data, self.rate)]
+        theta, here = max(trials, key=lambda trial: trial[1].loglik)
+        if not np.isfinite(here.loglik):
+            raise NotAvailable(
+                "No smooth diffusion gives these data a likelihood. See km.diagnose."
+            )
+        visited, tried, near = [], {prior}, False
+        for _ in range(_MOST_STEPS):
+            at = self._quadratic(theta, here)
+            # Two priors can each look better from the other's peak, so none is returned to.
+            if (
+                near
+                and len(tried) <= _MOST_PRIORS
+                and (best := priors.best(prior, at)) not in tried
+            ):
+                prior = best
+                tried.add(prior)
+            (evidence,), (target,), _ = priors.posteriors([prior], at)
+            step = target - theta
+            gain = float(at.gradient @ step - step @ at.information @ step / 2)
+            gain += priors.penalty(prior, theta) - priors.penalty(prior, target)
+            # The gain is only a promise, so it is left out of the evidence.
+            evidence += here.loglik - gain
+            visited.append(_Iterate(prior, at, here.loglik, evidence, gain < _CONVERGED))
+            if near and gain < _SETTLED:
+                break
+            moved = self._line_search(prior, here, theta, step, gain)
+            if near and moved is None:
+                break
+            # Far from the peak the quadratic is wrong, and its errors would pass for rough curves.
+            near = near or moved is None or gain < 100 + self.data.count / 300
+            theta, here = moved or (theta, here)
+        return max(visited, key=lambda it: it.evidence + (_CONVERGED_BONUS if it.converged else 0))
+
+    def _quadratic(self, theta: Floats, here: Likelihood) -> Quadratic:
+        model, data, rate = self.model, self.data, self.rate
+        axes = np.eye(model.size)
+        scores = here.scores(lambda e, axis=axis: model.dynamics(theta + e * axis) for axis in axes)
+        # A transition far out in a tail has a huge score but no such curvature, and would stall
+        # the search.
+        noise = (model.diffusion(theta, data.x0) + model.diffusion(theta, data.x1)) / 2
+        variance = -noise * np.expm1(-2 * rate * data.tau) / rate
+        surprise = -here.values - np.log(2 * np.pi * variance) / 2
+        trusted = scores * (_SURPRISING / np.maximum(surprise, _SURPRISING))[:, None]
+        return Quadratic(theta, data.weights @ scores, trusted.T * data.weights @ trusted)
+
+    def _line_search(
+        self, prior: Prior, here: Likelihood, theta: Floats, step: Floats, gain: float
+    ) -> tuple[Floats, Likelihood] | None:
+        """The best of a few points along `step`, or None if none is higher than the start."""
+        base = here.loglik - self.priors.penalty(prior, theta)
+
+        def trial(length: float) -> tuple[float, Likelihood]:
+            there = self._likelihood(theta + length * step)
+            return there.loglik - self.priors.penalty(prior, theta + length * step) - base, there
+
+        change = np.abs(self.model.columns(self.data.x0) @ step[self.model.noise]).max()
+        longest = _LARGEST_CHANGE / max(change, 1e-9)
+        length = min(1.0, longest)
+        rise, there = trial(length)
+        while not rise > 0:
+            length /= 3
+            if length < 0.003 or gain * length < _SETTLED / 10:
+                return None
+            rise, there = trial(length)
+        # Far from the peak the scores overstate the curvature, so go to the top of the parabola
+        # that has the promised slope and the rise found.
+        for _ in range(4):
+            slope = 2 * gain * length
+            factor = min(np.clip(slope / max(2 * (slope - rise), 1e-9), 0.3, 3.0), longest / length)
+            if abs(factor - 1) < 0.2 or not (other := trial(length * factor))[0] >= rise:
+                break
+            length, (rise, there) = length * factor, other
+        return theta + length * step, there
 
 
-def _start(
-    model: Model, priors: Priors, choice: Choice, data: Transitions, rate: float
-) -> tuple[Floats, Likelihood]:
-    """Regress the steps on x as if they were those of a linear drift with the given rate."""
-    change = data.x1 - data.x0
-    drift_time, noise_time = (-np.expm1(-k * rate * data.tau) / (k * rate) for k in (1, 2))
-    middle = data.x0 if not model.walls else data.x0 + change * min(0.25, rate * data.tau.mean())
-    columns = model.columns(middle).copy()
-    plain = np.zeros(model.size)
-    if not model.basis.periodic:
-        plain[model.drift] = -model.basis.from_nodes @ model.basis.nodes
-    theta = plain.copy()
-    for _ in range(8):
-        variance = 2 * model.diffusion(theta, middle) * noise_time
-        left = change - model.drift_at(theta, data.x0) * drift_time
-        slopes = model.drift_slopes(theta, data.x0)[:, model.drift] * drift_time[:, None]
-        gradient, information = np.zeros(model.size), np.zeros((model.size, model.size))
-        # Few pairs' worth of weight keeps the start smooth.
-        weights = data.weights * min(1.0, 3000 / data.count)
-        surprise = np.minimum(left**2 / variance, 25.0) - 1
-        gradient[model.noise] = columns.T @ (weights * surprise) / 2
-        gradient[model.drift] = slopes.T @ (weights * left / variance)
-        information[model.noise, model.noise] = columns.T * weights @ columns / 2
-        information[model.drift, model.drift] = slopes.T * (weights / variance) @ slopes
-        target = priors.peak(choice, Parabola(theta, gradient, information))
-        theta += (target - theta) / max(
-            1.0, np.abs(columns @ (target - theta)[model.noise]).max() / 2
-        )
-    with np.errstate(all="ignore"):
-        starts = [(t, Likelihood(model.dynamics(t), data)) for t in (theta, plain)]
-    usable = [start for start in starts if np.isfinite(start[1].loglik)]
-    if not usable:
-        raise NotAvailable("No smooth diffusion gives these data a likelihood. See km.diagnose.")
-    return max(usable, key=lambda start: start[1].loglik)
+def _whole(powers: Floats) -> NDArray[np.bool_]:
+    return np.abs(powers - powers.round()) < 1e-3

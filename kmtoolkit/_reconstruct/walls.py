@@ -5,9 +5,11 @@ import numpy as np
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
 
-_COPIES = 8
-# In steps of the rounding.
-_REACH = 8.5
+# A transition within `_REACH` steps of the rounding from a wall is spread over so many copies.
+_COPIES, _REACH = 8, 8.5
+# How bunched the lowest values must be to show a wall, against log10 of the independent draws.
+# Shorter records must be clearer, since a Gaussian tail can look bunched in them by chance.
+_LOG_DRAWS, _BUNCHED = (1.5, 2.7, 3.3, 4.0), (0.04, 0.15, 0.27, 0.42)
 
 
 def find_walls(values: Floats, independent: float) -> tuple[float, float]:
@@ -25,7 +27,7 @@ def _wall_below(ordered: Floats, independent: float) -> float:
     if 16 * k <= n and ordered[-1] > least:
         # A density like distance^(a - 1) gives 8^(-1 / a) here, and a Gaussian tail over 0.5.
         ratio = (ordered[k] - least) / (ordered[8 * k] - least or 1.0)
-        if ratio < np.interp(np.log10(independent), [1.5, 2.7, 3.3, 4.0], [0.04, 0.15, 0.27, 0.42]):
+        if ratio < np.interp(np.log10(independent), _LOG_DRAWS, _BUNCHED):
             reach = ordered[k] - least
             if 0 <= least <= reach:
                 return 0.0

@@ -1,5 +1,6 @@
 import io
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import matplotlib as mpl
@@ -125,6 +126,14 @@ def test_it_draws_where_it_is_told_and_changes_no_settings():
     assert km.plot(theory(5), ax=bare) is bare and plt.get_fignums() == [figure.number]
     assert len(pickle.loads(pickle.dumps(bare)).axes) == 2
     assert dict(mpl.rcParams) | {"backend": 0} == before | {"backend": 0}
+
+
+def test_threads_leave_the_settings_as_they_were():
+    c, before = theory(5), dict(mpl.rcParams)
+    with ThreadPoolExecutor(3) as pool:
+        figures = list(pool.map(lambda _: km.plot(c, ax=Figure()), range(9)))
+    assert dict(mpl.rcParams) == before
+    assert not any(figure.axes[1].spines["top"].get_visible() for figure in figures)
 
 
 def test_labels_are_never_read_as_mathtext():

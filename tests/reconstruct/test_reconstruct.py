@@ -46,13 +46,18 @@ def test_coarse_samples_give_the_true_curves(p, tau):
     assert r.identified and r.lag == 1
 
 
-def test_bands_cover_and_are_no_wider_than_they_need_be():
-    found = [reconstruction(FELLER, 5, 3000, seed) for seed in range(12)]
-    assert np.mean([coverage(r, FELLER) for r in found]) > 0.9
-    for curve, band in (("drift", "drift_band"), ("diffusion", "diffusion_band")):
-        scatter = np.std([getattr(r, curve)(15) for r in found])
-        error = np.mean([np.ptp(getattr(r, band)(15)) for r in found]) / (2 * 1.96)
-        assert 0.6 * scatter < error < 3 * scatter
+def test_bands_cover_and_are_as_wide_as_the_errors():
+    at = np.array([3.0, 6, 10, 15, 22])
+    scores = []
+    for seed in range(12):
+        r = reconstruction(FELLER, 5, 3000, seed)
+        low, high = r.drift_band(at)
+        scores.append((r.drift(at) - FELLER.D1(at)) / (high - low) * 2 * 1.96)
+        low, high = r.diffusion_band(at)
+        scores.append(np.log(r.diffusion(at) / FELLER.D2(at)) / np.log(high / low) * 2 * 1.96)
+    # Errors over their standard errors. Bands twice or half as wide would fall outside.
+    size = np.sqrt(np.mean(np.square(scores).reshape(12, 2, -1), axis=(0, 2)))
+    assert np.all((size > 0.6) & (size < 1.2))
 
 
 def test_a_million_samples_give_smaller_errors():
