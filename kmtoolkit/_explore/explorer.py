@@ -1,5 +1,6 @@
 """One definition of an interactive figure, shown live under a kernel or as a static page."""
 
+import copy
 import inspect
 import os
 from collections.abc import Callable, Iterable
@@ -13,6 +14,7 @@ from kmtoolkit._explore import page
 from kmtoolkit._explore.controls import Controls, Setting
 from kmtoolkit._explore.scene import Scene
 from kmtoolkit._explore.slider import Slider
+from kmtoolkit._explore.snapshot import snapshot
 from kmtoolkit._support import checks
 from kmtoolkit._support.errors import InputError, KMError
 lazy from kmtoolkit._explore import live
@@ -102,8 +104,10 @@ class Explorer:
         return Controls([slider.labelled(name) for name, slider in self.sliders.items()], self.off)
 
     def widget(self) -> Any:
-        """The live form, as an ipywidgets box."""
-        return live.widget(self._draw, self._controls())
+        """The live form, as an ipywidgets box. It keeps the global values that `view` sees now."""
+        frozen = copy.copy(self)
+        frozen.view = snapshot(self.view)
+        return live.widget(frozen._draw, self._controls())
 
     def to_html(self) -> str:
         """An HTML fragment that holds every setting, and needs no kernel, file or network."""

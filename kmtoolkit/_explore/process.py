@@ -9,14 +9,12 @@ import numpy as np
 
 from kmtoolkit import _registry
 from kmtoolkit._explore.explorer import Explorer
-from kmtoolkit._explore.scene import Scene, order_label
+from kmtoolkit._explore.scene import Scene, order_label, relaxation_time
 from kmtoolkit._explore.slider import Slider
-from kmtoolkit._plot.traces import LIMITS
 from kmtoolkit._process import Process
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.errors import InputError, KMError, NotAvailable
-from kmtoolkit._theory.routes import coefficients
+from kmtoolkit._support.errors import InputError, KMError
 from kmtoolkit._theory.stationary import stationary
 
 _POINTS = 81
@@ -62,23 +60,13 @@ def explore(
     home = _window(p) if x0 is None else checks.reals("x0", x0).ravel()
 
     @lru_cache(maxsize=256)
-    def setting(*values: float) -> tuple[Process, Floats, float | None]:
+    def setting(*values: float) -> tuple[Process, Floats]:
         q = p.with_parameters(**dict(zip(names, values, strict=True)))
-        return q, _window(q, home) if x0 is None else home, _relaxation_time(q)
+        return q, _window(q, home) if x0 is None else home
 
     def view(scene: Scene, /, tau: float, **values: float) -> None:
-        q, points, relaxation = setting(*values.values())
-        scene.readout("τ / relaxation time", tau / relaxation if relaxation else "none")
-        results = []
-        for method in ("intrinsic", "auto", "independent", "deterministic"):
-            try:
-                results.append(coefficients(q, points, tau, orders, method=method))
-            except NotAvailable as error:
-                scene.note(f"No {LIMITS.get(method, 'finite-τ curve')}: {error}")
-            else:
-                for problem in results[-1].problems:
-                    scene.note(problem)
-        for panel in scene.coefficients(*results, orders=orders):
+        q, points = setting(*values.values())
+        for panel in scene.process(q, points, tau, orders):
             panel.toggle = panel.ylabel
 
     sliders: dict[str, Any] = {
@@ -99,20 +87,13 @@ def _around(p: Process, name: str) -> Slider:
     """Through zero if the other sign makes sense too, and otherwise by factors."""
     value = p.parameters[name]
     with suppress(InputError):
-        if _relaxation_time(p.with_parameters(**{name: -value or -1})):
+        if relaxation_time(p.with_parameters(**{name: -value or -1})):
             reach = 2 * abs(value) or 1
             return Slider.linear(-reach, reach, 17, value=value, stride=4)
     if value == 0:
         return Slider.linear(0, 1, 17, value=0, stride=4)
     values = [float(f"{value * 2 ** (i / 4):.3g}") if i else value for i in range(-8, 9)]
     return Slider(sorted(values), value, stride=4)
-
-
-def _relaxation_time(p: Process) -> float | None:
-    with suppress(KMError):
-        time = stationary(p).relaxation_time
-        return time if 0 < time < np.inf else None
-    return None
 
 
 def _window(p: Process, otherwise: Floats | None = None) -> Floats:
@@ -136,7 +117,7 @@ def _intervals(p: Process, points: Floats) -> Slider:
     rates = np.abs(p.D1(points, 1)) + p.D2(points) / (np.ptp(points) / 2 or 1.0) ** 2
     rate = np.mean(rates[np.isfinite(rates)]) if np.isfinite(rates).any() else 0.0
     fast = 1 / rate if rate > 0 else 1.0
-    slow = min(max(_relaxation_time(p) or 0.0, fast), 1e3 * fast)
+    slow = min(max(relaxation_time(p) or 0.0, fast), 1e3 * fast)
     low, high, start = (float(f"{t:.1g}") for t in (fast / 50, 10 * slow, fast))
     values = Slider.log(low, high, 45, value=start).values
     return Slider(values, start, "sampling interval τ", stride=3)

@@ -1,20 +1,26 @@
 """What an explorer's function draws on: panels of marks, readouts and notes."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmtoolkit import _registry
 from kmtoolkit._explore.scale import Limits
 from kmtoolkit._explore.text import number_text
 from kmtoolkit._plot import traces
 from kmtoolkit._plot.canvas import LINES, palette
+from kmtoolkit._process import Process
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.errors import InputError
+from kmtoolkit._support.errors import InputError, KMError, NotAvailable
+from kmtoolkit._theory.routes import coefficients
+from kmtoolkit._theory.stationary import stationary
 
 STYLES = (*LINES, "path", "guide")
+_CURVE_POINTS = 121  # About one for every three pixels of a panel.
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 type Colour = int | str | None
@@ -23,6 +29,15 @@ type Colour = int | str | None
 def order_label(order: int) -> str:
     """The name of a finite-time coefficient, in plain text."""
     return f"D̃{order}".translate(_LOWERED)
+
+
+def relaxation_time(p: Process) -> float | None:
+    """The process's relaxation time, or None if it never settles."""
+    try:
+        time = stationary(p).relaxation_time
+    except KMError:
+        return None
+    return time if 0 < time < np.inf else None
 
 
 @dataclass(frozen=True)
@@ -45,8 +60,8 @@ class Panel:
     """One pair of axes. Made by `Scene.panel`.
 
     Every mark takes `label` for the legend, `color` (0 to 7 along the palette, ``"ink"`` or
-    ``"grey"``), `toggle` (the name of the checkbox that shows it) and `rescale` (False keeps it
-    from moving automatic axes). NaN and infinite values leave gaps.
+    ``"grey"``), `toggle` (the name of the checkbox that shows it, or True to use the label) and
+    `rescale` (False keeps it from moving automatic axes). NaN and infinite values leave gaps.
     """
 
     xlabel: str
@@ -77,6 +92,18 @@ class Panel:
         ``"deterministic"``.
         """
         self._add("line", checks.choice("style", style, STYLES), x, y, None, label, **options)
+
+    def curve(
+        self, function: Callable[[Floats], ArrayLike], label: str | None = None, **options: Any
+    ) -> None:
+        """Draw a function of an array across the panel's `xlim`. `options` are those of `line`."""
+        low, high = self.xlim
+        if low is None or high is None:
+            raise InputError("panel.curve needs both ends of the panel, as in xlim=(0, 5).")
+        if self.xlog:
+            low, high = (checks.positive("A logarithmic xlim", end) for end in (low, high))
+        x = (np.geomspace if self.xlog else np.linspace)(low, high, _CURVE_POINTS)
+        self.line(x, function(x), label, **options)
 
     def markers(
         self,
@@ -122,9 +149,11 @@ class Panel:
         other: Any,
         label: str | None,
         color: Colour = None,
-        toggle: str | None = None,
+        toggle: str | bool | None = None,
         rescale: bool = True,
     ) -> None:
+        if isinstance(toggle, bool):
+            toggle = label if toggle else None
         given = [checks.reals("A mark", a) for a in (x, y, other) if a is not None]
         try:
             arrays = np.broadcast_arrays(*map(np.atleast_2d, given))
@@ -190,6 +219,39 @@ class Scene:
                     _add_trace(panel, trace, order, alone)
             added.append(panel)
         return added
+
+    def process(
+        self,
+        process: Process | str,
+        x0: ArrayLike,
+        tau: float,
+        orders: Any = (1, 2),
+        *,
+        limits: Sequence[str] = tuple(traces.LIMITS),
+        ylim: dict[int, Limits] | None = None,
+    ) -> list[Panel]:
+        """Add a panel for each of a process's finite-time coefficients, and `interval`'s readout.
+
+        `limits` are drawn too: any of ``"intrinsic"``, ``"independent"`` and ``"deterministic"``.
+        A curve that does not exist is named in a note.
+        """
+        p = _registry.process(process)
+        self.interval(p, tau)
+        results = []
+        for method in ("auto", *([limits] if isinstance(limits, str) else limits)):
+            try:
+                results.append(coefficients(p, x0, tau, orders, method=method))
+            except NotAvailable as error:
+                self.note(f"No {traces.LIMITS.get(method, 'finite-τ curve')}: {error}")
+            else:
+                for problem in results[-1].problems:
+                    self.note(problem)
+        return self.coefficients(*results, orders=orders, ylim=ylim)
+
+    def interval(self, process: Process | str, tau: float) -> None:
+        """Show how many of the process's relaxation times the interval `tau` lasts."""
+        time = relaxation_time(_registry.process(process))
+        self.readout("τ / relaxation time", tau / time if time else "none")
 
     def readout(self, label: str, value: Any, unit: str = "") -> None:
         """Show a number, to three figures, or a word above the panels."""

@@ -180,3 +180,38 @@ def test_a_log_slider_keeps_its_ends_and_its_start():
 def test_mistakes_are_named(call, message):
     with pytest.raises(km.InputError, match=message):
         call()
+
+
+NOTEBOOK = """
+import functools
+
+a, rates = 1, {"b": 10}
+helpers = [lambda: 100 * a]
+
+@functools.cache
+def power(n):
+    return a * power(n - 1) if n else 1
+
+def view(scene, n):
+    scene.readout("all", sum(power(k) for k in [n]) + rates["b"] + helpers[0]())
+"""
+
+
+def test_a_live_explorer_keeps_the_values_that_it_was_shown_with():
+    names = {}
+    exec(NOTEBOOK, names)
+    explorer = km.Explorer(names["view"], n=km.Slider([1, 2, 3], 1))
+    controls, _, picture, _ = explorer.widget().children
+    exec("a = 2; rates['b'] = 20", names)
+    controls.children[0].value = 2
+    assert "<b>111</b>" in picture.value
+    assert "<b>222</b>" in explorer.widget().children[2].value
+
+
+def test_a_curve_spans_its_panel_and_its_label_can_name_its_checkbox():
+    html = drawn(
+        lambda p: p.curve(np.log10, "log", toggle=True), xlim=(1, 100), xlog=True, ylim=(0, 2)
+    )
+    assert np.allclose(strokes(html)[0], [[0, 0], [1, 1]]) and 'data-toggle="0"' in html
+    with pytest.raises(km.InputError, match="both ends"):
+        drawn(lambda p: p.curve(np.sin))
