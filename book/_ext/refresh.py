@@ -7,12 +7,13 @@ python book/_ext/refresh.py NOTEBOOK --draft draft.py        from a jupytext per
 """
 
 import argparse
+import itertools
 import sys
 import time
 from pathlib import Path
 
 import nbformat
-from kmbook import cells, generated, running
+from kmbook import cells, generated, running, solutions
 from nbclient.exceptions import CellExecutionError
 
 BOOK = Path(__file__).resolve().parents[1]
@@ -26,15 +27,20 @@ def stored(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     """The notebook as it is committed: no images, and nothing that changes from run to run."""
     notebook.metadata = nbformat.from_dict(METADATA)
     notebook.nbformat_minor = 5
+    counts = itertools.count(1)
     for number, cell in enumerate(notebook.cells):
         tags = cells.tags(cell)
         cell.id, cell.metadata = (
             f"cell-{number}",
             nbformat.from_dict({"tags": tags} if tags else {}),
         )
-        if {"solution", "remove-cell"} & set(tags):
-            cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
+        if {"secret", "remove-cell"} & set(tags):
+            cell.metadata["jupyter"] = {"source_hidden": True}
+        if cell.cell_type == "code":
+            cell.execution_count = next(counts)  # The code of solutions no longer counts.
         for output in cell.get("outputs", []):
+            if "execution_count" in output:
+                output.execution_count = cell.execution_count
             if "data" in output:
                 output.data = {k: v for k, v in output.data.items() if k.startswith("text/")}
                 output.metadata = {}
@@ -53,8 +59,8 @@ def refresh(path: Path, draft: Path | None) -> None:
     else:
         notebook = running.read(path)
     started = time.perf_counter()
-    notebook = stored(running.run(notebook, for_site=False))
-    nbformat.write(notebook, path)
+    notebook = running.run(solutions.unfolded(notebook), for_site=False)
+    nbformat.write(stored(solutions.folded(notebook)), path)
     print(f"{path}: {time.perf_counter() - started:.0f} s")
     for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
         if output.get("name") == "stderr":

@@ -2,7 +2,7 @@ import re
 
 import pytest
 import sympy as sp
-from kmbook import bibliography, catalogue, cells
+from kmbook import bibliography, catalogue, cells, solutions
 from markdown_it import MarkdownIt
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from pybtex.database import parse_string
@@ -76,3 +76,22 @@ def test_a_bibliography_entry_reads_as_text():
     )
     entry = bibliography._entry(parse_string(source, "bibtex").entries["k"])
     assert entry == "**Queirós, S.** (2010). KM. *J*. [doi:1/a](<https://doi.org/1/a>)"
+
+
+def test_a_solution_folds_into_one_cell_and_its_code_is_held_to_what_it_printed():
+    solution = {"tags": ["solution"]}
+    four = new_output("stream", text="4\n")
+    draft = [
+        new_markdown_cell("**Solution.** Add.", metadata=solution),
+        new_code_cell("print(2 + 2)", outputs=[four], metadata=solution),
+        picture(**solution),
+        new_markdown_cell("So it is four.", metadata=solution),
+    ]
+    folded = solutions.folded(new_notebook(cells=draft))
+    (cell,) = folded.cells
+    assert cell.source.startswith(solutions.OPENING) and "```text\n4\n```" in cell.source
+    again = solutions.unfolded(folded)
+    assert [cell.source for cell in again.cells] == ["Add.", *(cell.source for cell in draft[1:])]
+    assert len(solutions.outdated(again)) == 1
+    again.cells[1].outputs = [four]
+    assert solutions.outdated(again) == []

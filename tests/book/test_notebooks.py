@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from kmbook import cells, running
+from kmbook import cells, running, solutions
 from nbformat.v4 import new_code_cell, new_notebook
 
 import kmtoolkit as km
@@ -55,8 +55,8 @@ def test_a_chapter_has_an_explorer_and_three_solved_exercises(path):
             return "c" if cell.cell_type == "code" else "s"
         return "E" if re.search(r"^\*\*Exercise \d", cell.source, re.MULTILINE) else "."
 
-    outline = "".join(map(letter, running.read(path).cells))
-    assert outline.count("E") == len(re.findall(r"E\.*s+c", outline)) >= 3
+    outline = "".join(map(letter, solutions.unfolded(running.read(path)).cells))
+    assert outline.count("E") == len(re.findall(r"E\.*s*c", outline)) >= 3
 
 
 def test_every_page_is_in_the_contents():

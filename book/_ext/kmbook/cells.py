@@ -73,6 +73,8 @@ def for_page(notebook: NotebookNode, chapter: str, warn: Callable[[str], None]) 
     kept = [cell for cell in notebook.cells if "remove-cell" not in tags(cell)]
     for cell in kept:
         cell.metadata.pop("jupyter", None)
+        if "secret" in tags(cell):
+            cell.metadata["tags"].append("hide-input")
     notebook.cells = []
     for fold, group in itertools.groupby(kept, _fold):
         cells = list(group)

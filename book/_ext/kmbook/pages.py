@@ -12,21 +12,22 @@ from sphinx.environment import BuildEnvironment
 from sphinx.errors import ExtensionError
 from sphinx.util import logging
 
-from kmbook import cells, running
+from kmbook import cells, running, solutions
 
 logger = logging.getLogger(__name__)
 
 
 class Notebooks:
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+        self.pool = ThreadPoolExecutor(min(os.process_cpu_count() or 1, 4))
         self.runs: dict[str, Future[nbformat.NotebookNode]] = {}
 
     def start(self, app: Sphinx, env: BuildEnvironment, names: list[str]) -> None:
         for name in names:
             path = Path(env.doc2path(name))
             if path.suffix == ".ipynb":
-                self.runs[name] = self.pool.submit(running.run, running.read(path), for_site=True)
+                notebook = solutions.unfolded(running.read(path))
+                self.runs[name] = self.pool.submit(running.run, notebook, for_site=True)
         names.sort(key=lambda name: name in self.runs)  # Read the other pages in the meantime.
 
     def hand_over(self, app: Sphinx, name: str, source: list[str]) -> None:
@@ -35,6 +36,8 @@ class Notebooks:
                 notebook = self.runs.pop(name).result()
             except CellExecutionError as error:
                 raise ExtensionError(f"{name} failed.\n{error}") from None
+            for difference in solutions.outdated(notebook):
+                logger.warning(difference, location=name)
             chapter = re.match(r"0*(\d*)", Path(name).name)
             page = cells.for_page(
                 notebook, chapter[1] if chapter else "", lambda m: logger.warning(m, location=name)
