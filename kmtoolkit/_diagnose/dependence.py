@@ -5,17 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri, xlogy
 
-from kmtoolkit._diagnose.levels import either
-from kmtoolkit._diagnose.markov import gaussian_scores
+from kmtoolkit._diagnose.markov import whitened_sums
 from kmtoolkit._diagnose.record import Record, ranks, wrap
+from kmtoolkit._diagnose.significance import STRICT_LEVEL
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.statistics import legendre_scores, sidak
 
 _MODES = 4
 
 
 @dataclass(frozen=True)
 class Dependence:
-    """`monotone` is the rank correlation; `strongest` is the largest between any two modes.
+    """`monotone` is the rank correlation. The slowest mode of a diffusion is monotone and does not
+    oscillate, so its samples are never `anticorrelated`, nor dependent in a way `not_monotone`.
 
     `reversible_p` is the p-value that pairs look the same forwards and backwards in time.
     """
@@ -23,7 +25,8 @@ class Dependence:
     p: float
     relative_entropy: float
     monotone: float
-    strongest: float
+    anticorrelated: bool
+    not_monotone: bool
     reversible_p: float
 
 
@@ -38,14 +41,15 @@ def dependence(record: Record) -> Dependence:
     squares = n * modes**2
     leading = 2 if circular else 1
     first = squares.diagonal()[:leading].sum()
-    p = either(chdtrc(leading, first), chdtrc(_MODES**2 - leading, squares.sum() - first))
-    return Dependence(
-        p,
+    p = sidak(chdtrc(leading, first), chdtrc(_MODES**2 - leading, squares.sum() - first))
+    monotone, margin = float(modes.diagonal()[:leading].mean()), 3 / np.sqrt(n)
+    anticorrelated = bool(p < STRICT_LEVEL and monotone < -margin)
+    not_monotone = bool(p < STRICT_LEVEL and np.linalg.norm(modes, 2) > 2 * abs(monotone) + margin)
+    entropy, reversible_p = (
         _mutual_information(before, after, circular),
-        float(modes.diagonal()[:leading].mean()),
-        float(np.linalg.norm(modes, 2)),
         _reversibility(record, both),
     )
+    return Dependence(p, entropy, monotone, anticorrelated, not_monotone, reversible_p)
 
 
 def _reversibility(record: Record, both: Floats) -> float:
@@ -60,7 +64,7 @@ def _reversibility(record: Record, both: Floats) -> float:
     # In Gaussian scores the tails, where jumps land, keep their weight.
     z0, z1 = np.split(np.clip(ndtri(both), -3.0, 3.0), 2)
     terms = np.array([z0 * z1 * (z1 - z0), z0 * z1 * (z1**2 - z0**2)])
-    return float(chdtrc(len(terms), np.sum(gaussian_scores(terms) ** 2)))
+    return float(chdtrc(len(terms), np.sum(whitened_sums(terms) ** 2)))
 
 
 def _modes(uniform: Floats, circular: bool) -> Floats:
@@ -68,9 +72,7 @@ def _modes(uniform: Floats, circular: bool) -> Floats:
     if circular:
         angles = 2 * np.pi * np.outer(uniform, np.arange(1, _MODES // 2 + 1))
         return np.sqrt(2) * np.stack([np.cos(angles), np.sin(angles)], -1).reshape(-1, _MODES)
-    degrees = np.arange(1, _MODES + 1)
-    legendre = np.polynomial.legendre.legvander(2 * uniform - 1, _MODES)[:, 1:]
-    return np.asarray(legendre * np.sqrt(2 * degrees + 1), dtype=float)
+    return legendre_scores(uniform, _MODES)
 
 
 def _mutual_information(before: Floats, after: Floats, circular: bool) -> float:

@@ -12,38 +12,33 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import chdtrc
 
-from kmtoolkit._diagnose.levels import either
+from kmtoolkit._diagnose.significance import MARKOV_LEVEL
 from kmtoolkit._diagnose.steps import Steps, direction, size
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.statistics import sidak
 
 LEAST_TRIPLES = 40
-_EARLIER = ((-1, -2), (-2, -3), (-3, -6))
-
-
-def _empty() -> Floats:
-    return np.empty(0)
+_EARLIER = ((-1, -2), (-2, -3), (-3, -6))  # Earlier steps, by the offsets of their two ends.
 
 
 @dataclass(frozen=True)
-class Memory:
+class MarkovTest:
     """`reversal` is the correlation of a step with the one before, negated, and `z` its score."""
 
     p: float = np.nan
     reversal: float = np.nan
     z: float = np.nan
     sizes_cluster: bool = False
-    previous: Floats = field(default_factory=_empty)
-    following: Floats = field(default_factory=_empty)
-    errors: Floats = field(default_factory=_empty)
+    profile: Floats = field(default_factory=lambda: np.empty((3, 0)))
 
 
-def chapman_kolmogorov(steps: Steps) -> Memory:
+def chapman_kolmogorov(steps: Steps) -> MarkovTest:
     """Test whether earlier values help to predict a step once the present one is known."""
     ahead, behind = steps.ahead, steps.smoother(-1)
     backward, _ = steps.standardised(0, -1, behind)
     known = np.isfinite(backward)
     if known.sum() < LEAST_TRIPLES or steps.noiseless:
-        return Memory()
+        return MarkovTest()
     future = [ahead.residual(feature(steps.forward)) for feature in (direction, size)]
     past = [behind.residual(feature(backward)) for feature in (direction, size)]
     products = [f * g for f in future for g in past]
@@ -53,16 +48,16 @@ def chapman_kolmogorov(steps: Steps) -> Memory:
             products.append(future[0] * behind.residual(direction(earlier)))
             if stop == -2:
                 products.append(future[1] * behind.residual(size(earlier)))
-    scores = gaussian_scores(np.array(products), _rounding_memory(steps) * np.sqrt(known.sum()))
+    scores = whitened_sums(np.array(products), _rounding_memory(steps) * np.sqrt(known.sum()))
     # Noise and inertia show in the first score, which therefore gets half of the false alarms.
-    p = either(chdtrc(1, scores[0] ** 2), chdtrc(len(scores) - 1, np.sum(scores[1:] ** 2)))
+    p = sidak(chdtrc(1, scores[0] ** 2), chdtrc(len(scores) - 1, np.sum(scores[1:] ** 2)))
     norm = np.sqrt(np.sum(future[0][known] ** 2) * np.sum(past[0] ** 2))
-    return Memory(
+    return MarkovTest(
         p,
         float(products[0].sum() / (norm or 1.0)),
         float(scores[0]),
         bool(max(scores[3], scores[5:6].sum()) > max(abs(scores[0]), 2.5)),
-        *_profile(-past[0][known], future[0][known]),
+        _profile(-past[0][known], future[0][known]),
     )
 
 
@@ -74,7 +69,7 @@ def _rounding_memory(steps: Steps) -> float:
     return float(np.mean(np.minimum(share, 0.5)))
 
 
-def gaussian_scores(products: Floats, tolerance: float = 0.0) -> Floats:
+def whitened_sums(products: Floats, tolerance: float = 0.0) -> Floats:
     """The sums of the rows as independent unit Gaussians, each moved `tolerance` towards zero."""
     covariance = products @ products.T
     norms = np.sqrt(np.diag(covariance)) + 1e-6
@@ -83,7 +78,7 @@ def gaussian_scores(products: Floats, tolerance: float = 0.0) -> Floats:
     return scores - np.clip(scores, -tolerance, tolerance)
 
 
-def _profile(previous: Floats, following: Floats) -> tuple[Floats, Floats, Floats]:
+def _profile(previous: Floats, following: Floats) -> Floats:
     """The mean step, with its error, in classes of the step before it."""
     classes = int(np.clip(len(previous) // 40, 3, 15))
     which = np.searchsorted(np.quantile(previous, np.arange(1, classes) / classes), previous)
@@ -92,4 +87,23 @@ def _profile(previous: Floats, following: Floats) -> tuple[Floats, Floats, Float
         np.bincount(which, v)[count > 1] / count[count > 1]
         for v in (previous, following, following**2)
     )
-    return before, after, np.sqrt(np.maximum(square - after**2, 0) / (count[count > 1] - 1))
+    errors = np.sqrt(np.maximum(square - after**2, 0) / (count[count > 1] - 1))
+    return np.array([before, after, errors])
+
+
+def measurement_noise(steps: Steps, memory: MarkovTest) -> float:
+    """The standard deviation of the white noise that would make steps undo each other so much.
+
+    Noise leaves the autocorrelations c1 and c2 in their ratio and lowers both, so its share of the
+    variance is 1 - c1^2 / c2. The partial correlation stands in for c2, as it is free of the
+    curvature that a nonlinear drift gives the autocorrelation.
+    """
+    if not (memory.p < MARKOV_LEVEL and memory.z > 3):
+        return 0.0
+    record = steps.record
+    change = record.difference(record.next, record.now)
+    unexplained = np.mean(steps.ahead.residual(change) ** 2)
+    c1 = 1.0 if record.period else np.corrcoef(record.now, record.next)[0, 1]
+    partial = memory.reversal * unexplained
+    c2 = c1**2 + (0.0 if record.period else partial / np.var(record.now))
+    return float(record.scale * np.sqrt(partial / c2)) if 0 < c2 <= c1 + 0.05 else 0.0

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtr
 
-from kmtoolkit._diagnose.levels import SIGN_LEVEL
+from kmtoolkit._diagnose.significance import STRICT_LEVEL
 from kmtoolkit._diagnose.steps import Steps
 from kmtoolkit._support.checks import Floats
 
@@ -23,7 +23,7 @@ _CLIP = 6.0
 
 
 @dataclass(frozen=True)
-class Tails:
+class PawulaTest:
     """`ratio` is D~4 over its Gaussian value; the arrays are the histogram of the steps.
 
     `outlier` is the longest step in standard deviations if it alone fails the check, else 0.
@@ -36,17 +36,17 @@ class Tails:
     density: Floats = field(default_factory=lambda: np.empty(0))
 
 
-def pawula(steps: Steps, relaxation: float) -> Tails:
+def pawula(steps: Steps, relaxation: float) -> PawulaTest:
     """Test the steps for tails that a diffusion would not have.
 
     `relaxation` is the length of a step in relaxation times.
     """
     if relaxation > COARSEST or steps.noiseless:
-        return Tails()
+        return PawulaTest()
     grid, uniform, usable = _uniform_noise(steps)
     single, double = (_scores(steps, grid, uniform, usable, lag) for lag in (1, 2))
     if len(single) < LEAST_STEPS:
-        return Tails()
+        return PawulaTest()
     excess = np.mean(np.minimum(np.abs(single), _CLIP) ** 4) - 3
     # A short record follows changing noise less closely, so more of its effect is left.
     allowed = 0.15 + relaxation * (1 + 25 / np.sqrt(len(single)))
@@ -61,8 +61,8 @@ def pawula(steps: Steps, relaxation: float) -> Tails:
     common, rare = float(ndtr(-z)), 2 * len(single) * float(ndtr(-longest / 1.5))
     counts, edges = np.histogram(single, 41, (-10.25, 10.25))
     density = counts / (len(single) * np.diff(edges))
-    outlier = longest if rare < SIGN_LEVEL <= common else 0.0
-    return Tails(min(common, rare), ratio, outlier, (edges[1:] + edges[:-1]) / 2, density)
+    outlier = longest if rare < STRICT_LEVEL <= common else 0.0
+    return PawulaTest(min(common, rare), ratio, outlier, (edges[1:] + edges[:-1]) / 2, density)
 
 
 def _uniform_noise(steps: Steps) -> tuple[Floats, Floats, np.ndarray]:

@@ -10,6 +10,7 @@ from kmtoolkit._support.checks import Floats
 
 # The mean of |z| for a unit Gaussian.
 _MEAN_SIZE = np.sqrt(2 / np.pi)
+_BOUND = 3.0  # Standard deviations at which a step is cut off: few Gaussian steps are longer.
 
 
 def spread_knots(x: Floats, count: int) -> Floats:
@@ -126,9 +127,9 @@ class Steps:
 
 def direction(scores: Floats) -> Floats:
     """A bounded measure of a step, so that heavy tails leave the tests calibrated."""
-    return np.clip(scores, -3.0, 3.0)
+    return np.clip(scores, -_BOUND, _BOUND)
 
 
 def size(scores: Floats) -> Floats:
     """A bounded measure of a step's length."""
-    return np.minimum(np.abs(scores), 3.0)
+    return np.minimum(np.abs(scores), _BOUND)

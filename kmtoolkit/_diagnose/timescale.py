@@ -15,7 +15,7 @@ _ONE_TIME = np.exp(-1)
 
 
 @dataclass(frozen=True)
-class Decay:
+class Autocorrelation:
     """The autocorrelation at roughly geometric lags. `returns` is False if it may never decay."""
 
     lags: Floats
@@ -25,7 +25,7 @@ class Decay:
     returns: bool
 
 
-def decay(record: Record) -> Decay:
+def autocorrelation(record: Record) -> Autocorrelation:
     """Follow the autocorrelation until it has vanished, and find where it falls to 1/e."""
     few = record if record.size <= _ANCHORS else Record(record.series, most=_ANCHORS)
     longest = int((few.end - few.first).max())
@@ -56,7 +56,7 @@ def decay(record: Record) -> Decay:
     count = span / time if time else np.inf
     if count < 4 * LEAST_CORRELATION_TIMES:
         count = min(count, span / lags[0] * (1 - values[0]) * 1.25)
-    return Decay(lags, values, rates, time, decays and count > LEAST_CORRELATION_TIMES)
+    return Autocorrelation(lags, values, rates, time, decays and count > LEAST_CORRELATION_TIMES)
 
 
 def _correlation(start: Floats, stop: Floats, circular: bool) -> tuple[float, float]:

@@ -1,61 +1,16 @@
 """The findings in plain words."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from kmtoolkit._diagnose.dependence import Dependence
-from kmtoolkit._diagnose.grain import Grain
-from kmtoolkit._diagnose.levels import MARKOV_LEVEL, SIGN_LEVEL, passes
-from kmtoolkit._diagnose.markov import Memory
-from kmtoolkit._diagnose.pawula import Tails
-from kmtoolkit._diagnose.stationarity import Change
-from kmtoolkit._diagnose.timescale import LEAST_CORRELATION_TIMES, Decay
+from kmtoolkit._diagnose.findings import RESOLVED_BELOW, Findings
+from kmtoolkit._diagnose.significance import MARKOV_LEVEL, STRICT_LEVEL, passes
+from kmtoolkit._diagnose.timescale import LEAST_CORRELATION_TIMES
 from kmtoolkit._series.units import duration
 from kmtoolkit._support.wording import p_text
 
-# At this many relaxation times the plain estimates are 5% low in D1 and 10% off in D2.
-RESOLVED_BELOW = 0.1
 
-
-@dataclass(frozen=True)
-class Findings:
-    """What each check found."""
-
-    regime: str
-    tau: float
-    tau_ratio: float
-    span: float
-    unit: str | None
-    pairs: int
-    regular: bool
-    dependence: Dependence
-    decay: Decay
-    memory: Memory
-    tails: Tails
-    change: Change
-    grain: Grain
-    noise: float
-    noiseless: bool
-    relaxing: bool
-    rounding_lag: int
-
-    @property
-    def recoverable(self) -> bool:
-        return not any(check(self) for check in (_independence, _shape, _levels))
-
-    @property
-    def jumps_p(self) -> float:
-        """The Pawula check or, where that cannot be made, a failed test of reversibility."""
-        reversible_p = self.dependence.reversible_p
-        # Memory and slow change give time a direction too.
-        otherwise_sound = self.recoverable and not (_memory(self) or _change(self) or _return(self))
-        if np.isnan(self.tails.p) and otherwise_sound and reversible_p < SIGN_LEVEL:
-            return reversible_p
-        return self.tails.p
-
-    def time(self, value: float) -> str:
-        return duration(float(f"{value:.3g}"), self.unit)
+def _time(found: Findings, value: float) -> str:
+    return duration(float(f"{value:.3g}"), found.record.series.time_unit)
 
 
 def problems(found: Findings) -> tuple[str, ...]:
@@ -75,18 +30,15 @@ def _independence(found: Findings) -> str | None:
 
 
 def _shape(found: Findings) -> str | None:
-    # The slowest mode of a one-dimensional diffusion is monotone and decays without oscillating.
-    link, error = found.dependence, 1 / np.sqrt(found.pairs)
-    if found.noiseless:
+    link = found.dependence
+    if found.steps.noiseless:
         return "Each value follows exactly from the one before, so there is no noise to estimate."
-    if link.p >= SIGN_LEVEL:
-        return None
-    if link.monotone < -3 * error:
+    if link.anticorrelated:
         return (
             f"Successive samples are anticorrelated ({link.monotone:.2f}), "
             "which no one-dimensional diffusion can be."
         )
-    if link.strongest > 2 * abs(link.monotone) + 3 * error:
+    if link.not_monotone:
         return (
             "Successive samples are dependent but hardly correlated, as in a nonlinear map or a "
             "series of returns, and unlike a one-dimensional diffusion."
@@ -95,28 +47,28 @@ def _shape(found: Findings) -> str | None:
 
 
 def _levels(found: Findings) -> str | None:
-    if not found.grain.discrete:
+    if not found.ties.discrete:
         return None
     return (
-        f"The series takes only {found.grain.levels} distinct values, too few to show a drift "
+        f"The series takes only {found.ties.levels} distinct values, too few to show a drift "
         "and a diffusion. Record it with more digits, or model it as a chain of states."
     )
 
 
 def _pile(found: Findings) -> str | None:
-    if found.grain.discrete or not found.grain.share:
+    if found.ties.discrete or not found.ties.share:
         return None
     return (
-        f"{found.grain.share:.0%} of the values are exactly {found.grain.pile:g}, as with a "
+        f"{found.ties.share:.0%} of the values are exactly {found.ties.pile:g}, as with a "
         "saturated sensor, padding or an absorbing wall. If they are not real readings, declare "
-        f"them with missing={found.grain.pile:g}."
+        f"them with missing={found.ties.pile:g}."
     )
 
 
 def _return(found: Findings) -> str | None:
-    if found.decay.returns or found.regime == "independent":
+    if found.acf.returns or found.regime == "independent":
         return None
-    count = found.span / found.decay.time
+    count = found.record.tau * found.record.pairs / found.acf.time
     seen = "shows no clear return to a mean"
     if 1 <= count <= LEAST_CORRELATION_TIMES:
         seen = f"spans only about {count:.2g} correlation times"
@@ -128,9 +80,9 @@ def _return(found: Findings) -> str | None:
 
 def _change(found: Findings) -> str | None:
     level, size = found.change.level_p, found.change.size_p
-    if size < SIGN_LEVEL and size <= level:
+    if size < STRICT_LEVEL and size <= level:
         what = f"the variance of its steps changes along the record ({p_text(size)})"
-    elif level < SIGN_LEVEL and found.decay.returns:
+    elif level < STRICT_LEVEL and found.acf.returns:
         what = f"its level has a trend, shifts or wanders slowly ({p_text(level)})"
     else:
         return None
@@ -162,30 +114,30 @@ def _noise(found: Findings) -> str | None:
 
 
 def _jumps(found: Findings) -> str | None:
-    if not found.jumps_p < SIGN_LEVEL:
+    if not found.jumps_p < STRICT_LEVEL:
         return None
-    if np.isnan(found.tails.p):
+    if np.isnan(found.pawula.p):
         return (
             f"The steps look different backwards in time ({p_text(found.jumps_p)}), which those of "
             "a one-dimensional diffusion never do: jumps are the usual cause."
         )
-    if found.tails.outlier:
+    if found.pawula.outlier:
         return (
-            f"A step of {found.tails.outlier:.0f} standard deviations is too long for a diffusion "
-            f"(Pawula check, {p_text(found.tails.p)}): the series has rare jumps or outliers."
+            f"A step of {found.pawula.outlier:.0f} standard deviations is too long for a diffusion "
+            f"(Pawula check, {p_text(found.pawula.p)}): the series has rare jumps or outliers."
         )
     return (
-        f"The fourth coefficient is {found.tails.ratio:.3g} times what finite tau explains "
-        f"(Pawula check, {p_text(found.tails.p)}): the series has jumps or outliers."
+        f"The fourth coefficient is {found.pawula.ratio:.3g} times what finite tau explains "
+        f"(Pawula check, {p_text(found.pawula.p)}): the series has jumps or outliers."
     )
 
 
 def _rounding(found: Findings) -> str | None:
-    if found.rounding_lag == 1 or found.grain.discrete:
+    if found.steps.record.lag == 1 or found.ties.discrete:
         return None
     return (
         "The values are rounded more coarsely than a typical step, which inflates D2 at short "
-        f"lags. The tests used a lag of {found.rounding_lag}; use at least that for estimates."
+        f"lags. The tests used a lag of {found.steps.record.lag}; use at least that for estimates."
     )
 
 
@@ -195,16 +147,17 @@ def verdict(found: Findings) -> str:
 
 
 def _sampling(found: Findings) -> str:
-    tau, time = found.time(found.tau), found.decay.time
+    tau, time = _time(found, found.record.tau), found.acf.time
     if found.regime == "independent":
         return f"Samples taken {tau} apart look independent: only the steady state can be known."
     against = "the correlation does not decay within the record"
     if np.isnan(time):
         against = "no correlation time can be measured"
     elif np.isfinite(time):
-        against = f"the correlation time is about {found.time(time)}"
-    if found.tau_ratio > max(2 * found.tau / time, RESOLVED_BELOW):
-        against += f", with a faster relaxation in about {found.time(found.tau / found.tau_ratio)}"
+        against = f"the correlation time is about {_time(found, time)}"
+    if found.tau_ratio > max(2 * found.record.tau / time, RESOLVED_BELOW):
+        fast = _time(found, found.record.tau / found.tau_ratio)
+        against += f", with a faster relaxation in about {fast}"
     kind = "resolves the dynamics" if found.regime == "resolved" else "is coarse"
     return f"The sampling {kind}: tau is {tau} and {against}."
 
@@ -216,8 +169,9 @@ def _behaviour(found: Findings) -> list[str]:
         "shows signs of measurement noise": found.noise,
         "has jumps or outliers": _jumps(found),
         "is not stationary": _change(found),
-        "has no noise": found.noiseless,
-        "does not depend on its past as a diffusion does": _shape(found) and not found.noiseless,
+        "has no noise": found.steps.noiseless,
+        "does not depend on its past as a diffusion does": _shape(found)
+        and not found.steps.noiseless,
         "takes only a few values": _levels(found),
         "piles up at one value": _pile(found),
         "is coarsely rounded": _rounding(found),
@@ -231,7 +185,7 @@ def _behaviour(found: Findings) -> list[str]:
     elif markov and found.regime != "independent":
         untested = ", but jumps cannot be ruled out" if np.isnan(found.jumps_p) else ""
         said.append(f"Nothing speaks against a Markov diffusion{untested}")
-    if markov is None and not found.noiseless:
+    if markov is None and not found.steps.noiseless:
         said.append("The data cannot tell whether it is Markov")
     if listed and (trend := _rate_trend(found)):
         said.append(trend)
@@ -242,14 +196,14 @@ def _behaviour(found: Findings) -> list[str]:
 
 def _rate_trend(found: Findings) -> str | None:
     """An Ornstein-Uhlenbeck process relaxes at the same rate at every lag."""
-    rates, lags = found.decay.rates, found.decay.lags
+    rates, lags = found.acf.rates, found.acf.lags
     last = np.count_nonzero(np.isfinite(rates)) - 1
-    if last < 1 or not found.decay.returns or 0.75 < rates[last] / rates[0] < 1 / 0.75:
+    if last < 1 or not found.acf.returns or 0.75 < rates[last] / rates[0] < 1 / 0.75:
         return None
     return (
         f"Its relaxation rate {'falls' if rates[last] < rates[0] else 'rises'} with lag, from "
-        f"{rates[0]:.2g} at a lag of {found.time(lags[0])} to {rates[last]:.2g} at "
-        f"{found.time(lags[last])}"
+        f"{rates[0]:.2g} at a lag of {_time(found, lags[0])} to {rates[last]:.2g} at "
+        f"{_time(found, lags[last])}"
     )
 
 
@@ -263,8 +217,8 @@ def _advice(found: Findings) -> str:
     if _return(found):
         return "D2 can be estimated, but D1 needs a longer record."
     if _rounding(found):
-        return f"Estimate at a lag of {found.rounding_lag} or more."
-    if not found.regular:
+        return f"Estimate at a lag of {found.steps.record.lag} or more."
+    if not found.record.series.dt:
         return "The times are irregular: use km.fit or km.reconstruct, which take each interval."
     if found.regime == "resolved":
         return "The plain estimates of km.estimate are close to the true coefficients."

@@ -1,12 +1,18 @@
-"""What `diagnose` returns."""
+"""`diagnose`, and what it returns."""
 
 from dataclasses import dataclass
 
 import numpy as np
 lazy import pandas as pd
 
+from kmtoolkit._diagnose import verdict
+from kmtoolkit._diagnose.findings import Findings
+from kmtoolkit._diagnose.record import checked_record
+from kmtoolkit._diagnose.significance import MARKOV_LEVEL, STRICT_LEVEL, passes
+from kmtoolkit._series import Series, as_series
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.display import Displayed, Table, problem_lines
+from kmtoolkit._support.statistics import sidak
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -89,6 +95,7 @@ class Diagnosis(Displayed):
 
         nan, unit = np.nan, self.time_unit or ""
         linked = word(self.regime == "independent", "independent", "dependent")
+        jumps = word(self.jumps, "jumps", "no jumps")
         noisy = None if self.markov is None else self.measurement_noise > 0
         return [
             ("sampling interval", self.tau, nan, unit),
@@ -96,12 +103,7 @@ class Diagnosis(Displayed):
             ("tau / relaxation time", self.tau_ratio, nan, self.regime),
             ("relative entropy (nats)", self.relative_entropy, self.independence_p, linked),
             ("Chapman-Kolmogorov", nan, self.markov_p, word(self.markov, "Markov", "not Markov")),
-            (
-                "Pawula ratio",
-                self.pawula_ratio,
-                self.jumps_p,
-                word(self.jumps, "jumps", "no jumps"),
-            ),
+            ("Pawula ratio", self.pawula_ratio, self.jumps_p, jumps),
             ("measurement noise", self.measurement_noise, nan, word(noisy, "signs", "no sign")),
             ("stationarity", nan, self.stationary_p, word(self.stationary, "steady", "changing")),
         ]
@@ -121,3 +123,55 @@ class Diagnosis(Displayed):
         title = f"Diagnosis of {self.name or 'the series'} from {self.pairs:,} pairs"
         remarks = [*problem_lines(self.problems), self.verdict]
         return Table(title, ("check", "value", "p", "finding"), rows, remarks)
+
+
+def diagnose(series: Series) -> Diagnosis:
+    """Say whether a series can be analysed as a diffusion, and how coarsely it is sampled.
+
+    No model is assumed, and the result is the same at every call.
+
+    Parameters
+    ----------
+    series
+        A `Series` with at least 20 pairs of successive values. It may hold several runs, gaps,
+        irregular times or angles.
+
+    Returns
+    -------
+    Diagnosis
+        The regime, the tests for memory, jumps, measurement noise and stationarity, the evidence
+        behind them, and a verdict in plain words.
+    """
+    series = as_series(series)
+    found = Findings(checked_record(series))
+    memory, tails, change = found.memory, found.pawula, found.change
+    return Diagnosis(
+        regime=found.regime,
+        verdict=verdict.verdict(found),
+        problems=(*series.problems, *verdict.problems(found)),
+        recoverable=found.recoverable,
+        tau=found.record.tau,
+        correlation_time=found.acf.time,
+        tau_ratio=found.tau_ratio,
+        relative_entropy=found.dependence.relative_entropy,
+        independence_p=found.dependence.p,
+        markov=passes(memory.p, MARKOV_LEVEL),
+        markov_p=memory.p,
+        jumps=None if np.isnan(found.jumps_p) else found.jumps_p < STRICT_LEVEL,
+        jumps_p=found.jumps_p,
+        pawula_ratio=tails.ratio,
+        measurement_noise=found.noise,
+        stationary=found.stationary,
+        stationary_p=sidak(change.level_p, change.size_p),
+        lags=found.acf.lags,
+        autocorrelation=found.acf.correlation,
+        rates=found.acf.rates,
+        memory_steps=memory.profile[0],
+        memory=memory.profile[1],
+        memory_errors=memory.profile[2],
+        step_sizes=tails.sizes,
+        step_density=tails.density,
+        pairs=found.record.size,
+        time_unit=series.time_unit,
+        name=series.name,
+    )
