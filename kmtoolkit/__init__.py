@@ -18,7 +18,7 @@ lazy from kmtoolkit._process import Formula, Process
 lazy from kmtoolkit._read import read
 lazy from kmtoolkit._reconstruct import Reconstruction, reconstruct
 lazy from kmtoolkit._registry import hookimpl, process, processes
-lazy from kmtoolkit._series import Sensor, Series
+lazy from kmtoolkit._series import Baseline, Sensor, Series
 lazy from kmtoolkit._simulate import simulate
 lazy from kmtoolkit._support.errors import (
     InputError,
@@ -36,6 +36,7 @@ lazy from kmtoolkit._theory.stationary import Stationary, stationary
 __version__ = "0.1.0"
 
 __all__ = [
+    "Baseline",
     "Boundary",
     "Coefficients",
     "Comparison",
