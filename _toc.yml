@@ -26,12 +26,12 @@ parts:
     chapters:
       - file: book/chapters/12_recovering
       - file: book/chapters/13_choosing_a_model
-      - file: book/chapters/14_real_series
+      - file: book/chapters/18_real_series
   - caption: Your own work
     numbered: 1
     chapters:
-      - file: book/chapters/15_your_own_data
-      - file: book/chapters/16_adding_a_process
+      - file: book/chapters/19_your_own_data
+      - file: book/chapters/20_adding_a_process
   - caption: The paper
     chapters:
       - file: book/reference/notation

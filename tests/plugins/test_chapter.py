@@ -10,7 +10,7 @@ def read(path):
 
 
 def test_the_chapter_shows_the_example_package_word_for_word():
-    cells = json.loads(read("book/chapters/16_adding_a_process.ipynb"))["cells"]
+    cells = json.loads(read("book/chapters/20_adding_a_process.ipynb"))["cells"]
     chapter = "\n".join("".join(cell["source"]) for cell in cells)
     _, *blocks = re.split(r"\n\n+(?=\S)", read("plugins/example/kmtoolkit_gompertz.py").strip())
     for block in blocks:
