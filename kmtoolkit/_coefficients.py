@@ -59,6 +59,11 @@ class Coefficients(Displayed):
 
     _letter: ClassVar[str] = "D"
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", frozendict(self.values))
+        if self.errors is not None:
+            object.__setattr__(self, "errors", frozendict(self.errors))
+
     @property
     def orders(self) -> tuple[int, ...]:
         """The orders held."""

@@ -102,8 +102,8 @@ def test_a_missing_order_names_the_remedy():
 
 def test_the_public_names_are_the_same_for_type_checkers():
     tree = ast.parse(Path(km.__file__).read_text(encoding="utf-8"))
-    typed = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias) and node.asname}
-    assert typed == set(km.__all__)
+    aliases = (node for node in ast.walk(tree) if isinstance(node, ast.alias))
+    assert {alias.asname or alias.name for alias in aliases} == set(km.__all__)
     assert all(getattr(km, name) for name in km.__all__)
 
 
@@ -148,6 +148,21 @@ def test_an_inferred_domain_gives_the_known_steady_state_at_any_parameters():
     for mean in (0.5, -2):
         steady = km.stationary(p.with_parameters(r=mean))
         assert (steady.mean, steady.std) == pytest.approx((mean, abs(mean) / 2))
+
+
+def test_replacing_a_coefficient_infers_the_domain_anew():
+    p = km.Process("own", r - x, s, {r: 0.5, s: 0.2})
+    for old in (p, p.with_parameters(r=1), pickle.loads(pickle.dumps(p)), copy.deepcopy(p)):
+        positive = dataclasses.replace(old, diffusion=x)
+        assert positive.bounds == (0, np.inf)
+        assert dataclasses.replace(positive, diffusion=s).bounds == (-np.inf, np.inf)
+    declared = dataclasses.replace(p, domain=sp.S.Reals)
+    assert dataclasses.replace(declared, diffusion=x**2).bounds == (-np.inf, np.inf)
+
+
+def test_results_cannot_be_changed():
+    with pytest.raises(TypeError):
+        km.coefficients("cubic", 0.1, 1.0).values[1] = 0
 
 
 def test_a_function_with_no_derivative_is_refused_clearly():

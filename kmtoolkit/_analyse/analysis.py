@@ -16,6 +16,7 @@ from kmtoolkit._process import Process
 from kmtoolkit._reconstruct import Reconstruction, reconstruct
 from kmtoolkit._series import Series
 from kmtoolkit._support.errors import InputError, KMError
+from kmtoolkit._theory.binomial import shifted_moment
 from kmtoolkit._theory.routes import coefficients
 
 T = TypeVar("T")
@@ -117,13 +118,7 @@ def _independence_limit(series: Series, x0: np.ndarray, tau: float) -> Coefficie
     else:
         centre = values.mean()
         central = [np.mean((values - centre) ** j) for j in range(max(ORDERS) + 1)]
-        raw = {
-            k: np.sum(
-                [math.comb(k, j) * central[j] * (centre - x0) ** (k - j) for j in range(k + 1)],
-                axis=0,
-            )
-            for k in ORDERS
-        }
+        raw = {k: shifted_moment(central, centre - x0, k) for k in ORDERS}
     scaled = {k: moment / (math.factorial(k) * tau) for k, moment in raw.items()}
     return Coefficients(x0, tau, scaled, "independent", time_unit=series.time_unit)
 

@@ -117,10 +117,13 @@ class Process:
     sampler: Callable[..., float] | None = None
     log_density: Callable[..., Any] | None = None
     _symbols: tuple[sp.Symbol, ...] = field(init=False)
-    _domain_inferred: bool = field(init=False, compare=False)
+    # `dataclasses.replace` hands every field back as if it had been declared. Handing back this
+    # one too is what tells an inferred domain, to be inferred anew, from a declared one.
+    _inferred: sp.Interval | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         _check_types(self)
+        infer = self.domain is None or self._domain_inferred
         drift = _expression(f"The drift of {self.name!r}", self.drift)
         diffusion = _expression(f"The diffusion of {self.name!r}", self.diffusion)
         used = {s.name: s for s in drift.free_symbols | diffusion.free_symbols}
@@ -150,8 +153,8 @@ class Process:
             "_symbols": tuple(symbols.values()),
             "drift": declared("drift", drift, x),
             "diffusion": declared("diffusion", diffusion, x),
-            "_domain_inferred": self.domain is None,
-            "domain": declared("domain", self.domain or sp.S.Reals),
+            "_inferred": None,
+            "domain": sp.S.Reals if infer else declared("domain", self.domain),
             "constraints": tuple(dict.fromkeys(c for c in constraints if c is not sp.true)),
             "references": tuple(self.references),
             "formulas": tuple(
@@ -162,10 +165,17 @@ class Process:
         for name, value in normalised.items():
             object.__setattr__(self, name, value)
         self._set_values({str(key): value for key, value in self.parameters.items()})
-        if self._domain_inferred:
+        if infer:
             values = {symbol: self.parameters[name] for name, symbol in symbols.items()}
-            object.__setattr__(self, "domain", natural_domain(self.drift, self.diffusion, values))
+            found = natural_domain(self.drift, self.diffusion, values)
+            own = sp.Interval(found.start, found.end)  # Never sympy's shared `Reals`.
+            object.__setattr__(self, "domain", own)
+            object.__setattr__(self, "_inferred", own)
             self._set_values(self.parameters)
+
+    @property
+    def _domain_inferred(self) -> bool:
+        return self.domain is self._inferred
 
     def _set_values(self, given: Mapping[str, Any]) -> None:
         values = {k: checks.number(f"Parameter {k} of {self.name!r}", v) for k, v in given.items()}

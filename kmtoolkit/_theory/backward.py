@@ -9,6 +9,7 @@ from scipy.special import factorial
 from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._theory import mesh
+from kmtoolkit._theory.binomial import shifted_moment
 from kmtoolkit._theory.boundaries import Boundary, boundaries
 from kmtoolkit._theory.elements import solve
 from kmtoolkit._theory.panels import Piecewise
@@ -18,6 +19,10 @@ TOLERANCE = 1e-6
 _USELESS = 1e-3  # Past this relative error a value is withheld.
 _DEGREE, _CHECK_DEGREE = 12, 10
 _BUDGET = 200_000  # Elements times steps times orders: about a second.
+_FIRST_STEPS = 8
+_FIRST_ROUGHNESS, _LEAST_ROUGHNESS = 3e-7, 1e-10  # What an element's last terms may amount to.
+_HEAVY_TAIL = 300  # A domain this many times wider than the paths' range has a heavy tail.
+_MOST_DISCOUNT = 11  # In e-folds: errors where paths rarely go count less, but always count.
 
 
 def numerical_moments(
@@ -147,27 +152,30 @@ def _converge(
     solved = max(top, 2)  # The second moment is the yardstick for the first.
     width = 3 * typical + x0[-1] - x0[0]
     # Far out on a heavy tail, (x(t) - x)^k is so large that its rounding would swamp the answer.
-    heavy = np.ptp(walls) > 300 * width
-    origin = 0.0 if not centred else float(np.median(x0)) if heavy else None
+    heavy = np.ptp(walls) > _HEAVY_TAIL * width
+    origin = None if centred else 0.0
+    if centred and heavy:
+        origin = float(np.median(x0))
+
+    scale = factorial(np.arange(solved + 1))[:, None]
 
     def at_starts(edges: Floats, terms: Floats) -> Floats:
         m = Piecewise(edges, terms[-1])(x0)
         if origin is None or not centred:
             return m
-        shifts = [(origin - x0) ** j / math.factorial(j) for j in range(len(m))]
-        return np.array([sum(m[k - j] * shifts[j] for j in range(k + 1)) for k in range(len(m))])
+        return np.array([shifted_moment(m * scale, origin - x0, k) for k in range(len(m))]) / scale
 
-    steps, allowed, spent, previous = 8, 3e-7, 0, np.inf
+    steps, allowed, spent, previous = _FIRST_STEPS, _FIRST_ROUGHNESS, 0, np.inf
     while True:
         values, terms = solve(p, edges, _DEGREE, steps, tau, solved, origin)
         spent += (len(edges) + 10) * steps * solved
         exhausted = 2 * spent > _BUDGET
         # Errors count less where paths rarely go.
         margin = np.interp(edges, places, margins)
-        weight = np.exp(-np.minimum(margin[1:], margin[:-1]).clip(0, 11))
+        weight = np.exp(-np.minimum(margin[1:], margin[:-1]).clip(0, _MOST_DISCOUNT))
         weight[(edges[1:] >= x0[0]) & (edges[:-1] <= x0[-1])] = 1
         fine = at_starts(edges, terms)
-        least = np.abs(fine).min(axis=1) * (origin is None)
+        least = np.abs(fine).min(axis=1) if origin is None else np.zeros(len(fine))
         roughness = weight * _roughness(values, terms, least[: top + 1], width)
         finer = mesh.refined(p, edges, roughness / allowed)
         if len(finer) > len(edges) and not exhausted:
@@ -181,6 +189,5 @@ def _converge(
         worst = relative[1 : top + 1].max()
         stalled = steps >= 32 and previous / 2 < worst < 0.1
         if exhausted or stalled or worst <= TOLERANCE:
-            scale = factorial(np.arange(solved + 1))[:, None]
             return fine * scale, change * scale, relative
-        steps, allowed, previous = 2 * steps, max(allowed / 5, 1e-10), worst
+        steps, allowed, previous = 2 * steps, max(allowed / 5, _LEAST_ROUGHNESS), worst

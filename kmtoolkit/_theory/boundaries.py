@@ -92,10 +92,9 @@ def _classify(p: Process, end: float, other: float) -> Boundary:
 
         pull = float(np.nan_to_num(drift[1] / noise[1]))
         decay = growth(noise) - pull
+        # Borderline cases are common, and rounding must not decide them.
         if abs(decay) < 1e9 and abs(decay - round(decay)) < slack:
-            decay = float(
-                round(decay)
-            )  # Borderline cases are common, and rounding must not decide.
+            decay = float(round(decay))
         if growth(np.maximum(noise, np.abs(drift))) > _LEAST_POWER:
             kind = "entrance" if pull < slack else "regular" if decay > 0 else "exit"
             return Boundary(end, kind, decay, math.inf)

@@ -11,9 +11,8 @@ from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import NoSteadyState, NotAvailable
 from kmtoolkit._theory.boundaries import Boundary, boundaries
 from kmtoolkit._theory.landscape import CLOSEST, has_noise, sign_changes
-from kmtoolkit._theory.panels import Piecewise, quadrature, subdivide
+from kmtoolkit._theory.panels import NODES, Piecewise, quadrature, subdivide, summed_outwards
 
-NODES = 16
 # A moment that diverges only beyond this many widths has a plateau: no experiment sees its tail.
 FAR = 1e12
 PLATEAU_TOLERANCE = 1e-5
@@ -23,7 +22,7 @@ _RESOLVED_DEPTH = 200.0
 _MOST_PANELS = 20_000
 
 
-class Density:
+class StationaryDensity:
     """The normalised density as weights at Gauss points, with power laws beyond the mesh."""
 
     def __init__(self, p: Process) -> None:
@@ -105,12 +104,10 @@ class Density:
     def _integrate(self) -> Floats:
         """Integrate D1/D2, and return the log of the mass around each edge."""
         p, edges = self.process, self.edges
-        points, _ = quadrature(edges, NODES)
-        slope = Piecewise.through(edges, p.D1(points) / p.D2(points))
+        slope = Piecewise.of(lambda x: p.D1(x) / p.D2(x), edges)
         peak = int(np.searchsorted(edges, self._peak))
         self._exponent = slope.integral(peak)
-        areas = slope.terms[:, 0] * np.diff(edges)
-        exponent = np.r_[-np.cumsum(areas[:peak][::-1])[::-1], 0.0, np.cumsum(areas[peak:])]
+        exponent = summed_outwards(slope.terms[:, 0] * np.diff(edges), peak)
         ends = [e for e in p.bounds if math.isfinite(e)]
         length = np.abs(edges[:, None] - ends).min(axis=1) if ends else 1.0
         level = exponent + np.log(length / p.D2(edges))

@@ -10,12 +10,12 @@ from m_k = 0, so one solution serves every x0, and nothing cancels at short time
 import math
 from functools import cache
 
-import mpmath
 import numpy as np
 from numpy.polynomial import legendre
 from scipy.linalg.lapack import zgbtrf, zgbtrs
 
 from kmtoolkit._process import Process
+from kmtoolkit._process.precise import many_digits
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._theory.boundaries import boundaries
 from kmtoolkit._theory.panels import gauss, quadrature
@@ -24,11 +24,11 @@ from kmtoolkit._theory.panels import gauss, quadrature
 @cache
 def _pade() -> tuple[np.ndarray, np.ndarray]:
     """Poles and weights in (R(z) - 1)/z = Re sum(w / (z - p)), R being exp's (5, 6) Padé form."""
-    with mpmath.workdps(40):
-        above, below = mpmath.pade([1 / mpmath.factorial(j) for j in range(12)], 5, 6)
+    with many_digits() as mp:
+        above, below = mp.pade([1 / mp.factorial(j) for j in range(12)], 5, 6)
         above, below = (np.polynomial.Polynomial(np.array(c, object)) for c in (above, below))
         slope = below.deriv()
-        poles = [mpmath.mpc(z) for z in np.roots(below.coef[::-1].astype(float)) if z.imag > 0]
+        poles = [mp.mpc(z) for z in np.roots(below.coef[::-1].astype(float)) if z.imag > 0]
         for _ in range(3):
             poles = [z - below(z) / slope(z) for z in poles]
         weights = [2 * above(z) / (z * slope(z)) for z in poles]

@@ -5,10 +5,13 @@ With m the path, v the variance and c the shift of the mean, to first order in D
     m' = D1(m),      v' = 2 D1'(m) v + 2 D2(m),      c' = D1'(m) c + D1''(m) v / 2.
 
 Each starting point has its own step, so one that blows up or halts does not slow the others.
+SciPy's integrators share one step among all equations, so the steps are taken here.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
-from scipy.integrate import DOP853
 from scipy.special import exprel
 
 from kmtoolkit._process import Process
@@ -18,6 +21,8 @@ from kmtoolkit._theory.landscape import coefficients_of
 
 _TOLERANCE = 1e-10
 _MOST_STEPS = 3000
+_BLOCK = 2048  # Starting points advanced at once, so that they stay in the cache.
+_SUBSTEPS = np.array([2, 4, 6, 8, 10])  # Extrapolating these midpoint rules gives order 10.
 
 
 class _Equations:
@@ -39,8 +44,8 @@ class _Equations:
             )
         return result
 
-    def fill(self, out: Floats, x0: Floats, heading: Floats, state: Floats) -> None:
-        m = x0 + state[0]
+    def rates(self, x0: Floats, heading: Floats, state: Floats) -> Floats:
+        m, out = x0 + state[0], np.empty_like(state)
         if self.has_walls:
             m = np.minimum(np.maximum(m, self.bounds[0]), self.bounds[1])
             heading = heading * (m != np.where(heading > 0, self.bounds[1], self.bounds[0]))
@@ -50,41 +55,56 @@ class _Equations:
             slope = self.slope(m, 1)
             out[1] = 2 * (slope * state[1] + self.noise(m))
             out[2] = slope * state[2] + self.slope(m, 2) * state[1] / 2
+        return out
+
+
+def _extrapolated_step(
+    rates: Callable[[Floats], Floats], state: Floats, step: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """One step of Gragg, Bulirsch and Stoer: the new state, its error, and the rates there."""
+    substep, start = step / _SUBSTEPS[:, None], state[:, None]
+    first = rates(start)
+    now = substep * first  # The change so far, shaped (unknown, midpoint rule, point).
+    before, halted = np.zeros_like(now), np.zeros(len(step), bool)
+    for done in range(1, _SUBSTEPS[-1]):
+        going = np.s_[:, done // 2 :]
+        slopes = rates(start + now[going])
+        halted |= (slopes[0] == 0).any(axis=0)
+        after = before[going] + 2 * substep[done // 2 :] * slopes
+        before[going], now[going] = now[going], after
+    table = now
+    for gap in range(1, len(_SUBSTEPS)):  # Neville's scheme, in the square of the substep
+        ratios = (_SUBSTEPS[gap:] / _SUBSTEPS[:-gap])[:, None] ** 2
+        correction = np.diff(table, axis=1) / (ratios - 1)
+        table = table[:, 1:] + correction
+    change, error = table[:, 0], np.abs(correction[:, 0])
+    # An arrival breaks the smoothness that extrapolation assumes. Take Euler's step, and doubt it.
+    change[0] = np.where(halted, step * first[0, 0], change[0])
+    error[0] = np.where(halted, np.abs(change[0]), error[0])
+    return state + change, error, rates(state + change)
 
 
 def _advance(equations: _Equations, x0: Floats, tau: float) -> Floats:
-    """Dormand and Prince's eighth-order method, with SciPy's coefficients."""
+    """The unknowns at tau; inf or NaN where the path blows up or the expansion fails."""
     result = np.full((equations.size, len(x0)), np.nan)
     state, time, active = np.zeros_like(result), np.zeros(len(x0)), np.arange(len(x0))
     heading = np.sign(equations.drifts[0](x0) + time)
     step = np.fmin(tau + time, 0.2 / np.abs(equations.slope(x0, 1))).clip(1e-15 * tau)
     shortest = 1e-13 if equations.size == 1 else 1e-7  # An arrival has no expansion to wait for.
-    tableau = [weights[:i] for i, weights in enumerate([*DOP853.A, DOP853.B])]
     for _ in range(_MOST_STEPS):
         step = np.minimum(step, tau - time)
-        stages = np.empty((len(tableau), *state.shape))
-        rows = stages.reshape(len(tableau), -1)
-        for i, weights in enumerate(tableau):
-            trial = state + step * (weights @ rows[:i]).reshape(state.shape)
-            equations.fill(stages[i], x0, heading, trial)
+        trial, error, final = _extrapolated_step(partial(equations.rates, x0, heading), state, step)
         scale = np.maximum(np.abs(state), np.abs(trial)) + 1e-300
         scale[0] += 1e-5 * np.abs(x0)  # The drift is only known to the rounding of x.
         scale[2:] += 1e-6 * np.sqrt(scale[1:2])
-        fifth, third = (
-            np.abs(step * (weights @ rows).reshape(state.shape) / scale).max(axis=0)
-            for weights in (DOP853.E5, DOP853.E3)
-        )
-        # The sharper estimate assumes smoothness, which an arrival breaks.
-        smooth = (stages[:, 0] != 0).all(axis=0)
-        error = fifth * np.where(smooth, np.fmin(30 * fifth / third, 1), 1) / _TOLERANCE
-        error[np.isnan(error)] = 1e9
+        error = np.nan_to_num((error / scale).max(axis=0) / _TOLERANCE, nan=np.inf)
         good = error <= 1
         state, time = np.where(good, trial, state), np.where(good, time + step, time)
         # Once at rest in a stable place, nothing more happens however long tau is.
         pull = np.nan_to_num(np.fmax(-equations.slope(x0 + state[0], 1), 0), posinf=0)
-        resting = (np.abs(stages[-1]) <= _TOLERANCE * pull * scale).all(axis=0)
+        resting = (np.abs(final) <= _TOLERANCE * pull * scale).all(axis=0)
         done = good & ((time >= tau * (1 - 1e-15)) | resting)
-        step = step * np.clip(0.8 * error ** (-1 / 8), 0.1, 6)
+        step = step * np.clip(0.8 * error ** (-1 / 9), 0.1, 6)
         if equations.size > 1:
             step = np.fmin(step, 1.5 / pull)  # At the edge of stability, v would never settle.
         stuck = ~done & ((step < shortest * time) | (step < 1e-200 * tau))
@@ -107,7 +127,7 @@ def _follow(p: Process, x0: Floats, tau: float, size: int) -> Floats:
             speed = p.D1(x0)
             result = np.where(speed == 0, 0, speed * tau * exprel(drift[1:2].sum() * tau))[None]
         else:
-            equations, blocks = _Equations(p, size), np.array_split(x0, len(x0) // 8192 + 1)
+            equations, blocks = _Equations(p, size), np.array_split(x0, len(x0) // _BLOCK + 1)
             result = np.concatenate([_advance(equations, block, tau) for block in blocks], axis=1)
     result[0] = np.clip(result[0], p.bounds[0] - x0, p.bounds[1] - x0)
     return result

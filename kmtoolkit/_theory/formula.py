@@ -10,6 +10,7 @@ from kmtoolkit._registry import process as resolve
 from kmtoolkit._support import checks
 from kmtoolkit._support.errors import NotAvailable
 from kmtoolkit._support.expressions import polynomial, tau, x
+from kmtoolkit._theory.binomial import shifted_moment
 from kmtoolkit._theory.hierarchy import closed_hierarchy
 from kmtoolkit._theory.supplied import supplied_formula
 
@@ -143,8 +144,7 @@ def _independent(
     for n in range(1, order + 1):
         inflow = ((n - 1) * B + b) * moments[-1] + (n - 1) * C * moments[-2]
         moments.append(sp.factor(-inflow / ((n - 1) * A + slope)))
-    total = sum(sp.binomial(order, j) * m * (-x) ** (order - j) for j, m in enumerate(moments[1:]))
-    return total / (sp.factorial(order) * tau)
+    return shifted_moment(moments[1:], -x, order) / (sp.factorial(order) * tau)
 
 
 @lru_cache(maxsize=128)

@@ -6,20 +6,23 @@ everywhere. Two resolutions are extrapolated.
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.linalg import eigh_tridiagonal
 from scipy.special import logsumexp, xlog1py
 
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError
-from kmtoolkit._theory.density import NODES, Density
+from kmtoolkit._theory.chain import ReversibleChain
+from kmtoolkit._theory.density import StationaryDensity
 from kmtoolkit._theory.panels import Piecewise, quadrature, subdivide
-from kmtoolkit._theory.rates import factor
 
 _CELLS = 320
+_FORGOTTEN = 36  # After so many e-folds a mode is below rounding.
+_LEAST_MASS = 1e-22  # In a lighter cell, a mode over the root of the mass is all rounding.
 
 
-class _Chain:
-    def __init__(self, density: Density, marks: Floats, slowest: float) -> None:
+class _Modes:
+    """The chain on cells whose faces and centres alternate in `marks`."""
+
+    def __init__(self, density: StationaryDensity, marks: Floats, slowest: float) -> None:
         faces, self.centres = marks[::2], marks[1::2]
         points, widths = quadrature(faces, 8)
         log_mass = logsumexp(density.log_pdf(points) + np.log(widths), axis=1)
@@ -28,11 +31,10 @@ class _Chain:
         log_mass[[0, -1]] = np.where(outer > 1e-7, np.log(outer + 1e-300), log_mass[[0, -1]])
         log_mass -= logsumexp(log_mass)
         inner = faces[1:-1]
-        up, down = factor(
-            log_mass,
-            density.log_pdf(inner) + np.log(density.process.D2(inner) / np.diff(self.centres)),
+        log_conductance = density.log_pdf(inner) + np.log(
+            density.process.D2(inner) / np.diff(self.centres)
         )
-        rates, modes = eigh_tridiagonal(np.r_[up**2, 0] + np.r_[0, down**2], -up * down)
+        rates, modes = ReversibleChain(log_mass, log_conductance).modes()
         self.mass, self.root = np.exp(log_mass), np.exp(log_mass / 2)
         # Rounding mixes a very slow mode with the steady state: part them, and use its true rate.
         first, second = self.root @ modes[:, :2]
@@ -46,8 +48,8 @@ class _Chain:
         return np.array([np.exp(-t * self.rates) @ shares for t in tau]) / shares.sum()
 
     def divergence(self, tau: float, x0: float | None) -> float:
-        alive = (self.rates - self.rates[0]) * tau < 36
-        held = self.mass > 1e-22
+        alive = (self.rates - self.rates[0]) * tau < _FORGOTTEN
+        held = self.mass > _LEAST_MASS
         rows = held.copy()
         if x0 is not None:
             rows &= np.abs(np.arange(len(held)) - np.searchsorted(self.centres, x0)) < 4
@@ -66,7 +68,7 @@ class _Chain:
 class Mixing:
     """Functions of tau in the steady state."""
 
-    def __init__(self, density: Density, slowest: float, has_variance: bool) -> None:
+    def __init__(self, density: StationaryDensity, slowest: float, has_variance: bool) -> None:
         self._density, p = density, density.process
         matters = density.weights.sum(axis=1) > 1e-11
         if has_variance and min(end.decay for end in density.ends) > 2:
@@ -74,7 +76,7 @@ class Mixing:
             matters |= variance > 1e-8 * variance.sum()
         first, last = np.flatnonzero(matters)[[0, -1]]
         edges = density.edges[first : last + 2]
-        length = Piecewise.through(edges, p.D2(quadrature(edges, NODES)[0]) ** -0.5).integral()
+        length = Piecewise.of(lambda x: p.D2(x) ** -0.5, edges).integral()
         table = subdivide(edges, 16)
         lengths = np.maximum.accumulate(length(table))
         targets = np.linspace(0, lengths[-1], 4 * _CELLS + 1)
@@ -82,8 +84,8 @@ class Mixing:
         for _ in range(3):
             marks = (marks - (length(marks) - targets) * np.sqrt(p.D2(marks))).clip(*edges[[0, -1]])
         self._span = marks[0], marks[-1]
-        self._coarse = _Chain(density, marks[::2], slowest)
-        self._fine = _Chain(density, marks, slowest)
+        self._coarse = _Modes(density, marks[::2], slowest)
+        self._fine = _Modes(density, marks, slowest)
         self._shortest = 8 * (lengths[-1] / _CELLS) ** 2  # A step then spreads over four cells.
 
     def autocorrelation(self, tau: Floats) -> Floats:

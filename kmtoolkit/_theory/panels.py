@@ -1,5 +1,6 @@
 """Piecewise Legendre polynomials: quadrature, interpolation and antiderivatives on a mesh."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,6 +9,9 @@ from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
 from kmtoolkit._support.checks import Floats
+
+NODES = 16  # Gauss points in a panel, unless a caller has a reason for another number.
+_BLOCK = 8192  # Points evaluated at once, so that their basis stays in the cache.
 
 
 @cache
@@ -32,6 +36,15 @@ def subdivide(edges: Floats, pieces: int | NDArray[np.int64]) -> Floats:
     return np.unique(np.append(edges[panel] + fraction * np.diff(edges)[panel], edges[-1]))
 
 
+def summed_outwards(areas: Floats, origin: int) -> Floats:
+    """An integral at the edges of panels with these areas, zero at edge `origin`.
+
+    Summing outwards keeps the huge areas of far panels out of the digits of near ones.
+    """
+    below = -np.cumsum(areas[:origin][::-1])[::-1]
+    return np.concatenate([below, [0.0], np.cumsum(areas[origin:])])
+
+
 @dataclass(frozen=True)
 class Piecewise:
     """A function given by Legendre `terms` of shape (..., panel, degree + 1)."""
@@ -44,27 +57,30 @@ class Piecewise:
         """Interpolate values at the Gauss points."""
         return cls(edges, values @ gauss(values.shape[-1])[2])
 
+    @classmethod
+    def of(cls, function: Callable[[Floats], Floats], edges: Floats) -> Piecewise:
+        """Interpolate a function."""
+        return cls.through(edges, function(quadrature(edges, NODES)[0]))
+
     def panel(self, x: Floats) -> NDArray[np.intp]:
         return np.clip(np.searchsorted(self.edges, x) - 1, 0, len(self.edges) - 2)
 
     def __call__(self, x: Floats) -> Floats:
         flat = np.ravel(x)
         result = np.empty((*self.terms.shape[:-2], flat.size))
-        for start in range(0, flat.size, 8192):  # Blocks keep the basis in the cache.
-            block = flat[start : start + 8192]
+        for start in range(0, flat.size, _BLOCK):
+            block = flat[start : start + _BLOCK]
             at = self.panel(block)
             local = 2 * (block - self.edges[at]) / (self.edges[at + 1] - self.edges[at]) - 1
             basis = legendre.legvander(np.clip(local, -1, 1), self.terms.shape[-1] - 1)
-            result[..., start : start + 8192] = np.einsum(
+            result[..., start : start + _BLOCK] = np.einsum(
                 "...ij,ij->...i", self.terms[..., at, :], basis
             )
         return result.reshape(self.terms.shape[:-2] + np.shape(x))
 
     def integral(self, zero_at: int = 0) -> Piecewise:
-        """The antiderivative that vanishes at edge `zero_at`, summed outwards from there."""
+        """The antiderivative that vanishes at edge `zero_at`."""
         widths = np.diff(self.edges)
         terms = legendre.legint(self.terms, lbnd=-1, axis=1) * widths[:, None] / 2
-        areas = self.terms[:, 0] * widths
-        before = -np.cumsum(areas[:zero_at][::-1])[::-1]
-        terms[:, 0] += np.concatenate([before, [0.0], np.cumsum(areas[zero_at:])])[:-1]
+        terms[:, 0] += summed_outwards(self.terms[:, 0] * widths, zero_at)[:-1]
         return Piecewise(self.edges, terms)

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from kmtoolkit._support.errors import InputError
-from kmtoolkit._theory.density import NODES, Density
-from kmtoolkit._theory.panels import Piecewise, quadrature, subdivide
+from kmtoolkit._theory.density import StationaryDensity
+from kmtoolkit._theory.panels import NODES, Piecewise, quadrature, subdivide
 
 _DEPTH = 500.0  # Deeper in the tail than exp(-500), the noise no longer matters.
 
 
-def passage_time(density: Density, target: float, from_above: bool) -> float:
+def passage_time(density: StationaryDensity, target: float, from_above: bool) -> float:
     """Integrate (mass behind x) / (D2 P) from `target` to one end."""
     p, end, sign = density.process, density.ends[from_above], 1 if from_above else -1
     if not density.edges[0] < target < density.edges[-1]:

@@ -16,7 +16,11 @@ from kmtoolkit._theory.density import FAR, PLATEAU_TOLERANCE
 from kmtoolkit._theory.landscape import CLOSEST
 
 _ENERGIES = 4.0 ** np.arange(0, 13)[:, None]
-_NEGLIGIBLE = 27.0  # e-folds
+_NEGLIGIBLE = 27.0  # In e-folds: a place with a smaller share in a moment is cut off.
+_CHECK = 5.0  # The cut is checked against one that lies so many e-folds nearer.
+_SHARP_FRONT = 200  # The Péclet number above which a wall sends back a front.
+_UNREACHABLE = 3000  # An action that not even the highest moment can outweigh.
+_GROWTH = 1.12  # The ratio of one probe's distance to the last one's.
 
 
 @dataclass(frozen=True)
@@ -58,11 +62,13 @@ class Reach:
         if margin.max() < _NEGLIGIBLE and math.isfinite(self.end):
             return self.end, self.end
         target = min(_NEGLIGIBLE, margin.max() - 0.5)
-        cut = int(np.argmax(margin >= target)) if target > 5 else len(margin) - 1
-        check = min(int(np.argmax(margin >= target - 5)), cut) if target > 5 else cut * 3 // 4
+        if target > _CHECK:
+            cut, check = int(np.argmax(margin >= target)), int(np.argmax(margin >= target - _CHECK))
+        else:
+            cut, check = len(margin) - 1, (len(margin) - 1) * 3 // 4
         if diverges and target < _NEGLIGIBLE:
             check = cut  # A plateau is only as flat as `has_plateau` found it.
-        if self.outflow[cut] * self.distance[cut] > 200 * self.noise[cut]:
+        if self.outflow[cut] * self.distance[cut] > _SHARP_FRONT * self.noise[cut]:
             # A wall that the flow runs into sends back a sharp front. Keep that far away.
             clear = (self.outflow[cut:] <= 0) | (self.distance[cut:] > 3 * self.distance[cut])
             check = cut = cut + int(clear.argmax())
@@ -81,7 +87,7 @@ def reach(p: Process, start: float, side: int, tau: float) -> Reach:
     largest = max(*scales, abs(start), gap if math.isfinite(gap) else 0)
     # Most surveys end early, so try a short one first.
     for farthest in (1e2 * largest, 1e30 * largest):
-        distance = nearest * 1.12 ** np.arange(math.log(farthest / nearest) / math.log(1.12))
+        distance = nearest * _GROWTH ** np.arange(math.log(farthest / nearest, _GROWTH))
         points = start + sign * distance
         if math.isfinite(end):
             left = gap * (gap / (gap + distance))
@@ -104,6 +110,6 @@ def reach(p: Process, start: float, side: int, tau: float) -> Reach:
             sums = np.cumsum(momentum * np.abs(np.diff(points, prepend=start)), axis=1)
             action = np.maximum((sums - _ENERGIES).max(axis=0), 0)
         sound = max(np.isfinite(action).sum(), 1)
-        if action[sound - 1] > 3000:
+        if action[sound - 1] > _UNREACHABLE:
             break
     return Reach(end, *(a[:sound] for a in (points, distance, action, outflow, noises)))

@@ -16,6 +16,7 @@ from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError, NotAvailable
 from kmtoolkit._theory.adjoint import MAX_TERMS, series_moments
 from kmtoolkit._theory.backward import TOLERANCE, numerical_moments
+from kmtoolkit._theory.binomial import shifted_moment
 from kmtoolkit._theory.flow import deterministic_moments, weak_noise_moments
 from kmtoolkit._theory.hierarchy import closed_hierarchy, exact_moments
 from kmtoolkit._theory.landscape import has_noise
@@ -34,6 +35,7 @@ METHODS = (
     "intrinsic",
 )
 MAX_POINTS = 10**7
+_FORGOTTEN = 40  # After so many relaxation times, the memory of the start is below rounding.
 
 
 @dataclass(frozen=True)
@@ -209,7 +211,7 @@ def _independent(p: Process, x0: Floats, orders: tuple[int, ...]) -> _Answer:
     centre = steady.mean if math.isfinite(steady.mean) else float(steady.quantile(0.5))
     central = [steady.moment(j, centre) for j in range(max(orders) + 1)]
     values: dict[int, np.ndarray] = {
-        k: np.polyval([math.comb(k, j) * central[j] for j in range(k + 1)], centre - x0)
+        k: shifted_moment(central, centre - x0, k)
         if math.isfinite(central[k])
         else np.full(len(x0), central[k])
         for k in orders
@@ -241,14 +243,14 @@ def _numerical(
 
 
 def _settling_time(p: Process, x0: Floats, tau: float) -> float:
-    """Forty relaxation times; inf if tau is plainly too short for the rate to be worth finding."""
+    """When the start is forgotten; inf if tau is plainly too short for that to be worth finding."""
     ways = reach(p, x0[0], 0, tau), reach(p, x0[-1], 1, tau)
     span = x0[-1] - x0[0] + ways[0].typical + ways[1].typical
     middle = (x0[0] - ways[0].typical + x0[-1] + ways[1].typical) / 2
     if not p.D2(middle) * tau > 100 * span**2:
         return math.inf
     try:
-        return 40 * stationary(p).relaxation_time
+        return _FORGOTTEN * stationary(p).relaxation_time
     except NotAvailable:
         return math.inf
 

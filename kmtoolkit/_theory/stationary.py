@@ -13,7 +13,7 @@ from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError, NotAvailable
-from kmtoolkit._theory.density import Density
+from kmtoolkit._theory.density import StationaryDensity
 from kmtoolkit._theory.hierarchy import closed_hierarchy
 from kmtoolkit._theory.mixing import Mixing
 from kmtoolkit._theory.passage import passage_time
@@ -34,7 +34,7 @@ class Stationary(Displayed):
 
     def __init__(self, process: Process) -> None:
         self.process = process
-        self._density = Density(process)
+        self._density = StationaryDensity(process)
         self._rates: dict[int, Floats] = {}
 
     def pdf(self, x: ArrayLike) -> Any:
@@ -151,12 +151,12 @@ class Stationary(Displayed):
         return found
 
     def _table(self) -> Table:
+        negligible = abs(self.mean) < 1e-12 * self.std < math.inf  # Only rounding is left of it.
         rows = [
-            ["mean", round(self.mean / self.std, 12) * self.std + 0.0 if self.std < math.inf
-             else self.mean],
+            ["mean", 0.0 if negligible else self.mean],
             ["standard deviation", self.std],
             ["relaxation time", self.relaxation_time],
-        ]  # fmt: skip
+        ]
         return Table(f"Steady state of {self.process.name}", (), rows, problem_lines(self.problems))
 
 

@@ -1,14 +1,11 @@
 """Evaluates the closed forms that a plugin supplies."""
 
 import math
-from functools import lru_cache
-from typing import Any
 
-import mpmath
-import numpy as np
 import sympy as sp
 
 from kmtoolkit._process import Process
+from kmtoolkit._process.precise import precise_values
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import NotAvailable
 from kmtoolkit._support.expressions import tau, x
@@ -19,28 +16,10 @@ def supplied_formula(p: Process, order: int, kind: str) -> sp.Expr | None:
     return next((f.expr for f in p.formulas if (f.order, f.kind) == (order, kind)), None)
 
 
-@lru_cache(maxsize=256)
-def _compiled(expr: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> Any:
-    return sp.lambdify((x, tau, *symbols), expr, "mpmath", dummify=True)
-
-
 def evaluate_precisely(p: Process, expr: sp.Expr, x0: Floats, interval: float) -> Floats:
-    """Evaluate a closed form with enough digits to survive its cancellations.
-
-    At a removable singularity, such as a resonance, the limit is taken.
-    """
-    function = _compiled(expr, tuple(p.symbols.values()))
-
-    def value(start: float) -> float:
-        arguments = [mpmath.mpf(v) for v in (start, interval, *p.parameters.values())]
-        try:
-            return complex(function(*arguments)).real
-        except ZeroDivisionError:
-            nudged = (v + mpmath.pi**i * mpmath.mpf(10) ** -35 for i, v in enumerate(arguments))
-            return complex(function(*nudged)).real
-
-    with mpmath.workdps(250):
-        return np.array([value(start) for start in x0.tolist()])
+    """Evaluate a closed form despite its cancellations. At a resonance, the limit is taken."""
+    rows = ((start, interval, *p.parameters.values()) for start in x0.tolist())
+    return precise_values(expr, (x, tau, *p.symbols.values()), rows)
 
 
 def supplied_moments(

@@ -113,8 +113,10 @@ def test_eq_12():
 
 
 def test_eq_13():
-    expected = 5**3 / 24 * D(CUBIC, 1, 5, "deterministic") ** 4
-    assert_allclose(D(CUBIC, 4, 5, "deterministic"), expected)
+    growth = np.exp(0.1 * 5)
+    end = X0 * growth / np.sqrt(1 + X0**2 * (growth**2 - 1) / 0.1)
+    expected = (end - X0) ** 4 / (24 * 5)
+    assert_allclose(D(CUBIC, 4, 5, "deterministic"), expected, rtol=1e-7)
     assert_allclose(D(CUBIC.with_parameters(C=1e-12), 4, 5), expected, rtol=1e-6)
 
 
@@ -279,7 +281,7 @@ def test_eq_42():
 
 @pytest.mark.parametrize("n", [0, 0.5, 1.5, 2, 5])
 def test_eq_43(n):
-    x0 = np.array([-1.0, 0.3, 1.0, 9.0])
+    x0 = np.r_[-1.0, 9.0, np.linspace(0.01, 2, 81)]
     end = np.sign(x0) * np.maximum(0, np.abs(x0) ** (1 - n) + (n - 1) * 4) ** (1 / (1 - n))
     p = km.process("power_drift", n=n)
     assert_allclose(D(p, 1, 4, "deterministic", x0), (end - x0) / 4, rtol=1e-7)

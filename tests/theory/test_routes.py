@@ -1,5 +1,8 @@
 """Each route against another, and what it does with awkward requests."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
@@ -150,6 +153,20 @@ def test_a_supplied_exact_formula_serves_the_exact_route():
     formula = km.Formula(1, "exact", sp.tanh(x))
     p = km.Process("benes", sp.tanh(x), sp.Rational(1, 2), {}, formulas=[formula])
     assert_same(*(km.coefficients(p, [-1, 0.4], 3, 1, m) for m in ("exact", "auto")))
+
+
+def test_supplied_formulas_leave_the_precision_of_mpmath_alone():
+    cancelling = (sp.exp(x / 10**30) - 1) * 10**30 + sp.gamma(x + 1) - x * sp.gamma(x)
+    p = km.Process("own", sp.tanh(x), 1, {}, formulas=[km.Formula(1, "exact", cancelling)])
+    x0, seen = np.linspace(1, 2, 20), set()
+    km.coefficients(p, x0, 1, 1, "exact")
+    with ThreadPoolExecutor(3) as pool:
+        jobs = [pool.submit(km.coefficients, p, x0, 1, 1, "exact") for _ in range(6)]
+        while not jobs[-1].done():
+            seen.add(mpmath.mp.dps)
+    assert seen | {mpmath.mp.dps} == {15}
+    for job in jobs:
+        assert_allclose(job.result()[1], x0, rtol=1e-14)
 
 
 @pytest.mark.parametrize("kind", ["exact", "deterministic", "weak_noise", "independent"])
