@@ -14,7 +14,7 @@ lazy from kmtoolkit._fit.compare import Comparison, compare
 lazy from kmtoolkit._fit.fit import Fit, fit
 lazy from kmtoolkit._fit.linear_drift import LinearDrift, invert_linear_drift
 lazy from kmtoolkit._plot import plot
-lazy from kmtoolkit._process import Formula, Process
+lazy from kmtoolkit._process import Formula, Jumps, Process
 lazy from kmtoolkit._read import read
 lazy from kmtoolkit._reconstruct import Reconstruction, reconstruct
 lazy from kmtoolkit._registry import hookimpl, process, processes
@@ -45,6 +45,7 @@ __all__ = [
     "Fit",
     "Formula",
     "InputError",
+    "Jumps",
     "KMError",
     "LinearDrift",
     "Moments",

@@ -61,6 +61,13 @@ def test_bad_requests_are_named(name, values, message):
         ({"constraints": r > 0}, "a list"),
         ({"constraints": [r > 2]}, "r > 2, but r = 1"),
         ({"parameters": {r: 1, "x": 2}}, "not x or tau"),
+        ({"drift": sp.sin(sp.Symbol("t")) - x}, "cannot depend on time"),
+        ({"diffusion": sp.Symbol("time") * s}, "cannot depend on time"),
+        ({"jumps": km.Jumps(sp.Symbol("t") ** 2, 1)}, "cannot depend on time"),
+        ({"jumps": (1, 2)}, "a km.Jumps"),
+        ({"jumps": km.Jumps(s, 1)}, "undeclared symbol s"),
+        ({"jumps": km.Jumps(r - 2, 1)}, "r - 2 >= 0, but r = 1"),
+        ({"jumps": km.Jumps(1, r * x)}, "size of the jumps .* is negative at x = -"),
         ({"sampler": 3}, "a function"),
     ],
 )
@@ -158,6 +165,27 @@ def test_replacing_a_coefficient_infers_the_domain_anew():
         assert dataclasses.replace(positive, diffusion=s).bounds == (-np.inf, np.inf)
     declared = dataclasses.replace(p, domain=sp.S.Reals)
     assert dataclasses.replace(declared, diffusion=x**2).bounds == (-np.inf, np.inf)
+
+
+def test_jumps_are_part_of_the_value():
+    plain = km.Process("own", -x, 1, {"r": 0.5})
+    p = dataclasses.replace(plain, jumps=km.Jumps(r, 2, mean=-x))
+    assert len({plain, p, dataclasses.replace(p, jumps=km.Jumps(r, 3)), copy.deepcopy(p)}) == 3
+    assert "jumps(rate r, size 2, mean -x)" in repr(p)
+    assert p.with_parameters(r=3).jump_law(4.0) == (3, 2, -4)
+    with pytest.raises(km.InputError, match="r >= 0, but r = -1"):
+        p.with_parameters(r=-1)
+    with pytest.raises(km.NotAvailable, match="This cannot handle jumps"):
+        p.refuse_jumps("This")
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [((-1, 1), "rate .* negative"), ((1, -0.5), "size .* negative"), ((1, 1, np.nan), "finite")],
+)
+def test_bad_jumps_are_named(parts, message):
+    with pytest.raises(km.InputError, match=message):
+        km.Jumps(*parts)
 
 
 def test_results_cannot_be_changed():

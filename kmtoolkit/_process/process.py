@@ -11,44 +11,19 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from kmtoolkit._process.domain import natural_domain
+from kmtoolkit._process.formulas import Formula, expression
+from kmtoolkit._process.jumps import Jumps
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.errors import InputError, UnknownName
+from kmtoolkit._support.errors import InputError, NotAvailable, UnknownName
 from kmtoolkit._support.expressions import derivative as differentiate
 from kmtoolkit._support.expressions import kinks, numpy_function, tau, x
 
-FORMULA_KINDS = ("exact", "weak_noise", "deterministic", "independent")
-
 # sympy turns `a > 0` into True when `a` is declared positive, so assumptions are constraints too.
 _ASSUMED = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
-
-
-@dataclass(frozen=True)
-class Formula:
-    """A closed form of the finite-time coefficient D~k.
-
-    Parameters
-    ----------
-    order
-        The k of D~k.
-    kind
-        ``"exact"``, ``"weak_noise"`` (first order in D2), ``"deterministic"`` or
-        ``"independent"``.
-    expr
-        A sympy expression in `km.x` (the starting point), `km.tau` and the parameters.
-    source
-        Where the formula comes from.
-    """
-
-    order: int
-    kind: str
-    expr: sp.Expr
-    source: str = ""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "order", checks.whole("order", self.order, 1, checks.MAX_ORDER))
-        checks.choice("kind of formula", self.kind, FORMULA_KINDS)
-        object.__setattr__(self, "expr", _expression("A formula", self.expr))
+_NAMES_OF_TIME = ("t", "time")
+# Rates and sizes of jumps that depend on x are checked at these distances from 0 and the ends.
+_CHECKED_DISTANCES = np.outer([-1, 1], np.geomspace(1e-6, 1e6, 241))
 
 
 class Parameters(Mapping[str, float]):
@@ -88,6 +63,8 @@ class Process:
         noise amplitude.
     parameters
         The value of each parameter, keyed by its symbol or name.
+    jumps
+        `Jumps`, if the process has any. They add to the drift and the diffusion.
     constraints
         Conditions without which the equation is meaningless, such as ``C > 0``.
     domain
@@ -109,6 +86,7 @@ class Process:
     diffusion: sp.Expr
     parameters: Mapping[Any, float]
     _: KW_ONLY
+    jumps: Jumps | None = None
     constraints: Sequence[sp.Basic] = ()
     domain: sp.Interval = None
     description: str = ""
@@ -124,9 +102,10 @@ class Process:
     def __post_init__(self) -> None:
         _check_types(self)
         infer = self.domain is None or self._domain_inferred
-        drift = _expression(f"The drift of {self.name!r}", self.drift)
-        diffusion = _expression(f"The diffusion of {self.name!r}", self.diffusion)
-        used = {s.name: s for s in drift.free_symbols | diffusion.free_symbols}
+        drift = expression(f"The drift of {self.name!r}", self.drift)
+        diffusion = expression(f"The diffusion of {self.name!r}", self.diffusion)
+        jump_parts = self.jumps.parts if self.jumps else ()
+        used = {s.name: s for s in sp.Tuple(drift, diffusion, *jump_parts).free_symbols}
         symbols = {
             str(key): key
             if isinstance(key, sp.Symbol)
@@ -137,7 +116,14 @@ class Process:
         def declared(where: str, expr: sp.Basic, *variables: sp.Symbol) -> Any:
             # Same-named symbols with other assumptions differ in sympy, so match by name.
             known = symbols | {v.name: v for v in variables}
-            if unknown := sorted({s.name for s in expr.free_symbols} - set(known)):
+            unknown = sorted({s.name for s in expr.free_symbols} - set(known))
+            if x in variables and (times := [n for n in unknown if n in _NAMES_OF_TIME]):
+                raise InputError(
+                    f"The {where} of {self.name!r} uses {times[0]}, but the coefficients of a "
+                    "process cannot depend on time, only on km.x and constant parameters. For a "
+                    "trend or a cycle added to the process, fit with baseline=km.Baseline(...)."
+                )
+            if unknown:
                 raise InputError(
                     f"The {where} of {self.name!r} uses the undeclared symbol "
                     f"{', '.join(unknown)}. Add it to parameters, or remove it."
@@ -145,6 +131,8 @@ class Process:
             return expr.xreplace({s: known[s.name] for s in expr.free_symbols})
 
         constraints = [declared("constraint", _condition(self.name, c)) for c in self.constraints]
+        jumps = self.jumps and Jumps(*(declared("jumps", part, x) for part in jump_parts))
+        constraints += [part >= 0 for part in (jumps.parts[:2] if jumps else ()) if not part.has(x)]
         for symbol in symbols.values():
             assumed = (op for word, op in _ASSUMED.items() if getattr(symbol, f"is_{word}"))
             if operator := next(assumed, None):
@@ -153,6 +141,7 @@ class Process:
             "_symbols": tuple(symbols.values()),
             "drift": declared("drift", drift, x),
             "diffusion": declared("diffusion", diffusion, x),
+            "jumps": jumps,
             "_inferred": None,
             "domain": sp.S.Reals if infer else declared("domain", self.domain),
             "constraints": tuple(dict.fromkeys(c for c in constraints if c is not sp.true)),
@@ -172,6 +161,7 @@ class Process:
             object.__setattr__(self, "domain", own)
             object.__setattr__(self, "_inferred", own)
             self._set_values(self.parameters)
+        self._check_jumps()
 
     @property
     def _domain_inferred(self) -> bool:
@@ -192,18 +182,47 @@ class Process:
         if not self.bounds[0] < self.bounds[1]:
             raise InputError(f"The domain of {self.name!r} is empty at {values}. Change them.")
 
+    def _check_jumps(self) -> None:
+        """The constraints see to a constant rate and size. This sees to the others."""
+        if self.jumps is None:
+            return
+        low, high = self.bounds
+        points = np.add.outer([0.0, low, high], _CHECKED_DISTANCES).ravel()
+        points = points[(low < points) & (points < high)]
+        for name, part in (("rate", self.jumps.rate), ("size", self.jumps.size)):
+            if part.has(x) and len(negative := points[self.evaluate(part, points) < 0]):
+                raise InputError(
+                    f"The {name} of the jumps of {self.name!r}, {part}, is negative at "
+                    f"x = {negative[np.abs(negative).argmin()]:g}. Use sympy.Abs or sympy.Max, "
+                    "or declare a domain= on which it is not."
+                )
+
+    def refuse_jumps(self, who: str) -> None:
+        """Raise `NotAvailable` if the process has jumps, which `who` cannot handle."""
+        if self.jumps is not None:
+            raise NotAvailable(
+                f"{who} cannot handle jumps, and {self.name!r} has them. For its drift and "
+                "diffusion alone, use dataclasses.replace(process, jumps=None)."
+            )
+
     def with_parameters(self, /, **values: float) -> Process:
         """Return the same process with some parameter values changed."""
         for name in values:
             checks.choice(f"parameter of {self.name}:", name, self.parameters)
         changed = copy.copy(self)
         changed._set_values({**self.parameters, **values})
+        changed._check_jumps()
         return changed
 
     @property
     def symbols(self) -> dict[str, sp.Symbol]:
         """The sympy symbol of each parameter, by name."""
         return {symbol.name: symbol for symbol in self._symbols}
+
+    @property
+    def _parts(self) -> tuple[sp.Expr, ...]:
+        """Every expression that moves the process."""
+        return self.drift, self.diffusion, *(self.jumps.parts if self.jumps else ())
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
@@ -214,7 +233,7 @@ class Process:
     @property
     def kinks(self) -> tuple[float, ...]:
         """The points inside the domain where the drift or diffusion may not be smooth."""
-        points = {complex(self._constant(k)) for k in kinks(self.drift) + kinks(self.diffusion)}
+        points = {complex(self._constant(k)) for part in self._parts for k in kinks(part)}
         low, high = self.bounds
         return tuple(sorted(z.real for z in points if z.imag == 0 and low < z.real < high))
 
@@ -225,6 +244,11 @@ class Process:
     def D2(self, x: ArrayLike, derivative: int = 0) -> Floats:
         """The diffusion, or a derivative of it, at `x`."""
         return self.evaluate(differentiate(self.diffusion, derivative), x)
+
+    def jump_law(self, x: ArrayLike) -> tuple[Floats, Floats, Floats]:
+        """The rate, size and mean of the jumps from `x`; zeros if the process has none."""
+        rate, size, mean = (self.evaluate(part, x) for part in (self.jumps or Jumps(0, 0)).parts)
+        return rate, size, mean
 
     def evaluate(self, expr: sp.Expr, x0: ArrayLike, interval: float = np.nan) -> Floats:
         """The value of an expression in the parameters, at ``km.x = x0, km.tau = interval``."""
@@ -247,11 +271,13 @@ class Process:
 
     def __hash__(self) -> int:
         # Caches look processes up often, and sympy is slow to hash a domain.
-        return hash((self.name, self.drift, self.diffusion, self.parameters))
+        return hash((self.name, self._parts, self.parameters))
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name} = {value:g}" for name, value in self.parameters.items())
         equation = f"{self.name}: dx = ({self.drift}) dt + sqrt(2*({self.diffusion})) dW"
+        if self.jumps:
+            equation += " + jumps(rate {}, size {}, mean {})".format(*self.jumps.parts)
         return f"{equation}, with {values}" if values else equation
 
     def _repr_latex_(self) -> str:
@@ -261,19 +287,10 @@ class Process:
         )
         noise = sp.latex(2 * self.diffusion)
         equation = rf"dx = \left({sp.latex(self.drift)}\right) dt + \sqrt{{{noise}}}\, dW"
+        if self.jumps:
+            law = r"(\text{{rate }} {},\ \text{{size }} {},\ \text{{mean }} {})"
+            equation += r" + \text{jumps}\," + law.format(*map(sp.latex, self.jumps.parts))
         return rf"$\displaystyle {equation} \qquad {values}$"
-
-
-def _expression(what: str, value: Any) -> sp.Expr:
-    # Strings are refused because sympy reads beta, E, S and N in them as its own objects.
-    if isinstance(value, sp.Expr | int | float) and not isinstance(value, bool):
-        expr = sp.sympify(value)
-        if not expr.atoms(sp.core.function.AppliedUndef):
-            return expr
-    raise InputError(
-        f"{what} must be a sympy expression of known functions, not {value!r}. "
-        "Build it from km.x and sympy.symbols."
-    )
 
 
 def _condition(name: str, value: Any) -> sp.Basic:
@@ -303,6 +320,7 @@ def _check_types(p: Process) -> None:
     )
     names = [str(key) for key in p.parameters]
     require(len({*names, "x", "tau"}) == len(names) + 2, "parameters", "distinct, and not x or tau")
+    require(isinstance(p.jumps, Jumps | None), "jumps", "a km.Jumps")
     require(isinstance(p.domain, sp.Interval | None), "domain", "a sympy.Interval")
     for attribute, kind in (("constraints", object), ("references", str), ("formulas", Formula)):
         items = getattr(p, attribute)

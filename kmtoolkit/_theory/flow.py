@@ -78,6 +78,7 @@ def _extrapolated_step(
         correction = np.diff(table, axis=1) / (ratios - 1)
         table = table[:, 1:] + correction
     change, error = table[:, 0], np.abs(correction[:, 0])
+    halted |= rates(state + change)[0] == 0
     # An arrival breaks the smoothness that extrapolation assumes. Take Euler's step, and doubt it.
     change[0] = np.where(halted, step * first[0, 0], change[0])
     error[0] = np.where(halted, np.abs(change[0]), error[0])

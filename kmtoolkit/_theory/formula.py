@@ -45,6 +45,7 @@ def formula(
         If no closed form is known.
     """
     p = resolve(process)
+    p.refuse_jumps("km.formula")
     order = checks.whole("order", order, 1, MAX_SYMBOLIC_ORDER)
     kind = checks.choice("kind", kind, FORMULA_KINDS)
     if not derive and (supplied := supplied_formula(p, order, kind)) is not None:

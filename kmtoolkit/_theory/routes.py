@@ -139,6 +139,7 @@ def _interval(tau: Any) -> float:
 
 
 def _starting_points(p: Process, x0: ArrayLike) -> tuple[Floats, np.ndarray]:
+    p.refuse_jumps("This calculation")
     if isinstance(x0, np.ndarray):
         checks.whole("The size of x0", x0.size, 0, MAX_POINTS)
     points, (low, high) = checks.reals("x0", x0), p.bounds

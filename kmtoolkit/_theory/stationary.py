@@ -33,6 +33,7 @@ class Stationary(Displayed):
     """
 
     def __init__(self, process: Process) -> None:
+        process.refuse_jumps("km.stationary")
         self.process = process
         self._density = StationaryDensity(process)
         self._rates: dict[int, Floats] = {}
