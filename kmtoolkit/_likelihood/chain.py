@@ -1,7 +1,7 @@
 """The transition density at any tau, from a Markov chain on cells of equal width in y.
 
 The cells hold their exact share of the speed density, so walls and steady states are right. The
-time step cancels the lattice's own fourth and sixth cumulants, and two lattices are extrapolated.
+time step cancels the chain's own fourth and sixth cumulants, and two chains are extrapolated.
 Only positive numbers are multiplied and added, so small densities keep their digits.
 """
 
@@ -26,7 +26,7 @@ MULTIPLES = np.array([4, 5, 6, 8, 10, 12, 16]) / 4
 
 @dataclass(frozen=True)
 class Window:
-    """A stretch of x with its lattice. An infinite end stands for the end of the chart.
+    """A stretch of x with its chain. An infinite end stands for the end of the map.
 
     Paths are removed at an end that is `open`, and reflected at any other. The interval `tau` is
     ``2 ** doublings`` steps. If `banded`, intervals of up to four times `tau` are served.
@@ -137,18 +137,18 @@ def blend_of(window: Window, tau: Floats) -> Floats:
 class CellChain:
     """The chain on a window whose cells are halved `level` times."""
 
-    def __init__(self, chart: LampertiMap, window: Window, level: int) -> None:
-        self.chart, cells = chart, window.cells << level
-        ends = np.clip(chart.position(np.array(window.ends)), 0, len(chart.y) - 1)
-        ends = np.where(np.isinf(window.ends), [0, len(chart.y) - 1], ends)
-        self.origin, top = interpolate(chart.y, ends)
+    def __init__(self, lamperti: LampertiMap, window: Window, level: int) -> None:
+        self.lamperti, cells = lamperti, window.cells << level
+        ends = np.clip(lamperti.position(np.array(window.ends)), 0, len(lamperti.y) - 1)
+        ends = np.where(np.isinf(window.ends), [0, len(lamperti.y) - 1], ends)
+        self.origin, top = interpolate(lamperti.y, ends)
         self.width = (top - self.origin) / cells
-        self.faces = chart.position_of_y(self.origin + self.width * np.arange(cells + 1))
+        self.faces = lamperti.position_of_y(self.origin + self.width * np.arange(cells + 1))
         self.faces[[0, -1]] = ends
-        self.log_mass = _log_masses(chart.log_speed_per_knot, self.faces[:-1], self.faces[1:])
+        self.log_mass = _log_masses(lamperti.log_speed_per_knot, self.faces[:-1], self.faces[1:])
         doublings = window.doublings + 2 * level
         step = window.tau / 2.0**doublings
-        log_flow = interpolate(chart.log_speed_in_y, self.faces) + np.log(step / self.width / 2)
+        log_flow = interpolate(lamperti.log_speed_in_y, self.faces) + np.log(step / self.width / 2)
         log_flow[[0, -1]] = np.where(window.open, log_flow[[0, -1]], -np.inf)
         power = _one_step(self.log_mass, log_flow, max(0.5 - self.width**2 / (6 * step), 0.0))
         for done in range(doublings - 2 * window.banded):
@@ -181,7 +181,7 @@ class CellChain:
         cell = np.clip(np.rint(self._index(y1)), 0, last)
         index = cell.astype(int)
         inside = np.clip(position1, self.faces[index], self.faces[index + 1])
-        part = _log_masses(self.chart.log_speed_per_knot, self.faces[index], inside)
+        part = _log_masses(self.lamperti.log_speed_per_knot, self.faces[index], inside)
         share = np.minimum(np.exp(part - self.log_mass[index]), 1)
         up_to = _read(_mirrored(np.cumsum(self.steps, axis=2)), row, cell, blend)
         return up_to - (1 - share) * _read(_mirrored(self.steps), row, cell, blend)

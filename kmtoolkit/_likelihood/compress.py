@@ -1,4 +1,4 @@
-"""Reduces any number of transitions to a few thousand weighted ones, in one compiled pass.
+"""Compresses any number of transitions to a few thousand weighted ones, in one compiled pass.
 
 Transitions are sorted into small cells in (x0, x1, log tau). Four points with a cell's mean and
 covariance then stand for its members, so sums of quadratics are exact and sums of smooth functions
@@ -10,14 +10,29 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit._likelihood.transitions import Transitions
+from kmtoolkit._likelihood.transitions import GOLDEN, Transitions
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.compiled import inlined, kernel
 
 type Integers = NDArray[np.int64]
 
+# The hash table of cells is at most half full, and small enough for the processor's cache.
 _SLOT_BITS = 19
+_MOST_CELLS = 1 << (_SLOT_BITS - 1)
+_HASH_MULTIPLIER = 0x9E3779B97F4A7C15  # Knuth's: 2^64 over the golden ratio.
+_BIN_BITS = 12
+_MOST_BINS = 4000  # Their numbers fit into _BIN_BITS.
+_OUTERMOST = 8  # So many values on each side of the pilot sample lie outside all bins.
+_FEWEST_IN_PILOT = 100  # Fewer cannot place the bins, so nothing is compressed.
+
+# The corners of a tetrahedron, with mean zero and unit covariance.
 _CORNERS = np.array([[1.0, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+# u, v and t are x0, x1 and log tau, less those of the cell's first member.
+_SUMS = ("u", "v", "t", "uu", "uv", "vv", "tu", "tv", "tt")
+_CELL = np.dtype(
+    [("key", int), ("size", int), ("members", int, len(_CORNERS))]
+    + [(name, float) for name in ("x0", "x1", "log_tau", "weight", *_SUMS)]
+)
 
 
 def _edges(values: Floats, fineness: float) -> Floats:
@@ -25,8 +40,8 @@ def _edges(values: Floats, fineness: float) -> Floats:
     ordered = np.sort(values)
     low, middle, high = ordered[[len(ordered) // 10, len(ordered) // 2, -len(ordered) // 10]]
     scale = (high - low) / 2.5 or float(ordered.std())
-    edges, stop = [float(ordered[8])], ordered[-9]
-    while edges[-1] < stop and len(edges) < 4000:
+    edges, stop = [float(ordered[_OUTERMOST])], ordered[-1 - _OUTERMOST]
+    while edges[-1] < stop and len(edges) < _MOST_BINS:
         x = edges[-1]
         room = min(x - ordered[0], (ordered[-1] - x) / 1.5)
         width = fineness * min(max(scale, abs(x - middle) / 2), 1.5 * room)
@@ -38,6 +53,7 @@ def _edges(values: Floats, fineness: float) -> Floats:
 
 @inlined
 def _bin(edges: Floats, x: float) -> int:
+    """Bisection without branches, which random data would mispredict."""
     base, size = 0, len(edges)
     while size > 1:
         half = size >> 1
@@ -46,76 +62,84 @@ def _bin(edges: Floats, x: float) -> int:
     return base
 
 
+@inlined
+def _slot(slots: NDArray[np.int32], cells: NDArray[np.void], key: int) -> np.uint64:
+    """The slot that holds the number of the cell with this key, counted from 1, or would."""
+    slot = (np.uint64(key) * np.uint64(_HASH_MULTIPLIER)) >> np.uint64(64 - _SLOT_BITS)
+    while slots[slot] and cells[slots[slot] - 1]["key"] != key:
+        slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+    return slot
+
+
+@inlined
+def _add(cell: np.void, index: int, x0: float, x1: float, log_tau: float, weight: float) -> None:
+    if cell["size"] == 0:
+        cell["x0"], cell["x1"], cell["log_tau"] = x0, x1, log_tau
+    if cell["size"] < len(_CORNERS):
+        cell["members"][cell["size"]] = index
+    u, v, t = x0 - cell["x0"], x1 - cell["x1"], log_tau - cell["log_tau"]
+    cell["size"] += 1
+    cell["weight"] += weight
+    cell["u"] += weight * u
+    cell["v"] += weight * v
+    cell["uu"] += weight * u * u
+    cell["uv"] += weight * u * v
+    cell["vv"] += weight * v * v
+    if t != 0:
+        cell["t"] += weight * t
+        cell["tu"] += weight * t * u
+        cell["tv"] += weight * t * v
+        cell["tt"] += weight * t * t
+
+
 @kernel
 def _gather(
-    x0: Floats,
-    x1: Floats,
-    tau: Floats,
-    weights: Floats,
+    pairs: tuple[Floats, Floats, Floats, Floats],
     joins: Integers,
     edges: Floats,
     step: Floats,
     fineness: float,
-) -> tuple[Floats, Integers, Integers]:
-    """Each cell's sums about its first member, its size and first members, and the loose pairs.
-
-    `tau` and `weights` may have length one. `joins` lists the pairs to skip, and ends with -1.
-    """
-    capacity = 1 << (_SLOT_BITS - 1)
-    slots = np.zeros(1 << _SLOT_BITS, np.int32)
-    sums, members = np.empty((capacity, 13)), np.empty((capacity, 6), np.int64)
-    loose = np.empty(len(x0), np.int64)
-    cells = kept = join = j = 0
-    previous, time, root = np.nan, math.log(tau[0]), math.sqrt(tau[0])
+    cells: NDArray[np.void],
+) -> tuple[int, Integers]:
+    """Fill `cells`. Return how many are used, and the indices of the pairs that found none."""
+    x0, x1, tau, weights = pairs
+    slots, loose = np.zeros(1 << _SLOT_BITS, np.int32), np.empty(len(x0), np.int64)
+    used = loose_count = next_join = end_bin = 0
+    last_end, log_tau, root_tau = np.nan, math.log(tau[0]), math.sqrt(tau[0])
     for n in range(len(x0)):
-        a, b = x0[n], x1[n]
-        if n == joins[join]:
-            join += 1
+        start, end = x0[n], x1[n]
+        if next_join < len(joins) and n == joins[next_join]:
+            next_join += 1
             continue
-        if not (edges[0] <= a < edges[-1] and edges[0] <= b < edges[-1]):
-            if not math.isnan(a + b):
-                loose[kept] = n
-                kept += 1
+        if used == len(cells) or not (
+            edges[0] <= start < edges[-1] and edges[0] <= end < edges[-1]
+        ):
+            if not math.isnan(start + end):
+                loose[loose_count] = n
+                loose_count += 1
             continue
-        i = j if a == previous else _bin(edges, a)
-        j, previous = _bin(edges, b), b
-        key = i << 12 | j
+        start_bin = end_bin if start == last_end else _bin(edges, start)
+        end_bin, last_end = _bin(edges, end), end
+        tau_bin = step_bin = 0
         if len(tau) > 1:
-            time, root = math.log(tau[n]), math.sqrt(tau[n])
-            key |= (math.floor(time / (1.2 * fineness)) & 0xFFF) << 24
-        if step[i] * root < edges[j + 1] - edges[j]:
-            key |= (math.floor((b - a) / (2 * step[i] * root)) & 0xFFFFFF) << 36
-        slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _SLOT_BITS)
-        while slots[slot] and members[slots[slot] - 1, 5] != key:
-            slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+            log_tau, root_tau = math.log(tau[n]), math.sqrt(tau[n])
+            tau_bin = math.floor(log_tau / (1.2 * fineness)) % (1 << _BIN_BITS)
+        step_width = step[start_bin] * root_tau
+        if step_width < edges[end_bin + 1] - edges[end_bin]:  # Fine sampling: part the steps too.
+            step_bin = math.floor((end - start) / (2 * step_width)) % (1 << 2 * _BIN_BITS)
+        key = ((step_bin << _BIN_BITS | tau_bin) << _BIN_BITS | start_bin) << _BIN_BITS | end_bin
+        slot = _slot(slots, cells, key)
         if not slots[slot]:
-            if cells == capacity:
-                loose[kept] = n
-                kept += 1
-                continue
-            sums[cells] = 0.0
-            sums[cells, 10], sums[cells, 11], sums[cells, 12] = a, b, time
-            members[cells, 4], members[cells, 5] = 0, key
-            cells += 1
-            slots[slot] = cells
-        c = np.uint64(slots[slot] - 1)
-        if members[c, 4] < 4:
-            members[c, members[c, 4]] = n
-        members[c, 4] += 1
-        w = weights[n if len(weights) > 1 else 0]
-        u, v = a - sums[c, 10], b - sums[c, 11]
-        for k, term in enumerate((1.0, u, v, u * u, u * v, v * v)):
-            sums[c, k] += w * term
-        if len(tau) > 1:
-            t = time - sums[c, 12]
-            for k, term in enumerate((t, t * u, t * v, t * t)):
-                sums[c, 6 + k] += w * term
-    return sums[:cells], members[:cells], loose[:kept]
+            cells[used]["key"] = key
+            used += 1
+            slots[slot] = used
+        _add(cells[slots[slot] - 1], n, start, end, log_tau, weights[n if len(weights) > 1 else 0])
+    return used, loose[:loose_count]
 
 
-def _corners(sums: Floats) -> Floats:
+def _corners(cells: NDArray[np.void]) -> Floats:
     """Four points for each cell, with its mean and covariance."""
-    u, v, uu, uv, vv, t, tu, tv, tt = sums[:, 1:10].T / sums[:, 0]
+    u, v, t, uu, uv, vv, tu, tv, tt = (cells[name] / cells["weight"] for name in _SUMS)
 
     def root(square: Floats) -> Floats:
         return np.sqrt(np.maximum(square, 0))
@@ -124,7 +148,7 @@ def _corners(sums: Floats) -> Floats:
         ratio = np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)
         return np.clip(ratio, -root(variance), root(variance))
 
-    factor = np.zeros((3, 3, len(sums)))  # Cholesky's, written out because it may be singular.
+    factor = np.zeros((3, 3, len(cells)))  # Cholesky's, written out because it may be singular.
     factor[0, 0] = root(uu - u * u)
     factor[1, 0] = over(uv - u * v, factor[0, 0], vv - v * v)
     factor[1, 1] = root(vv - v * v - factor[1, 0] ** 2)
@@ -132,8 +156,8 @@ def _corners(sums: Floats) -> Floats:
     left = tt - t * t - factor[2, 0] ** 2
     factor[2, 1] = over(tv - t * v - factor[2, 0] * factor[1, 0], factor[1, 1], left)
     # The corners have a third moment, which alternating signs cancel between cells.
-    factor[2, 2] = root(left - factor[2, 1] ** 2) * (-1) ** np.arange(len(sums))
-    centre = sums[:, 10:].T + np.array([u, v, t])
+    factor[2, 2] = root(left - factor[2, 1] ** 2) * (-1) ** np.arange(len(cells))
+    centre = np.array([cells["x0"] + u, cells["x1"] + v, cells["log_tau"] + t])
     return (centre[:, :, None] + np.einsum("ijc,kj->ick", factor, _CORNERS)).reshape(3, -1)
 
 
@@ -145,29 +169,29 @@ def compress(
     Cells are about `fineness` standard deviations wide. `tau` and `weights` may have length one.
     """
     everything = Transitions(*np.broadcast_arrays(x0, x1, tau, weights))
-    # A fixed irrational stride cannot fall in step with runs of equal length.
     size = min(len(x0), round(2000 / fineness))
-    picks = np.unique((np.arange(size) * 0.6180339887498949 % 1 * len(x0)).astype(int))
+    picks = np.unique((np.arange(size) * GOLDEN % 1 * len(x0)).astype(int))
     pilot = everything[np.setdiff1d(picks, joins, assume_unique=True)]
     pilot = pilot[~np.isnan(pilot.x0 + pilot.x1)]
     edges, step = np.zeros(1), np.ones(1)
-    if len(pilot) > 100:
+    if len(pilot) > _FEWEST_IN_PILOT:
         edges = _edges(np.concatenate([pilot.x0[::2], pilot.x1[1::2]]), fineness)
         step = fineness * _step_sizes(pilot, edges)
-    ends = np.append(joins, -1)
-    x0, x1, tau, weights = (np.ascontiguousarray(a).view() for a in (x0, x1, tau, weights))
-    for array in (x0, x1, tau, weights):
+    pairs = tuple(np.ascontiguousarray(a).view() for a in (x0, x1, tau, weights))
+    for array in pairs:
         array.flags.writeable = False  # Otherwise numba compiles once for each mix of flags.
-    sums, members, loose = _gather(x0, x1, tau, weights, ends, edges, step, fineness)
-    crowded = members[:, 4] > 4
-    few = members[~crowded]
-    kept = everything[np.concatenate([loose, few[:, :4][np.arange(4) < few[:, 4:5]]])]
-    start, end, time = _corners(sums[crowded])
+    cells, corners = np.zeros(min(len(x0), _MOST_CELLS), _CELL), len(_CORNERS)
+    used, loose = _gather(pairs, joins, edges, step, fineness, cells)
+    is_crowded = cells[:used]["size"] > corners
+    crowded, sparse = cells[:used][is_crowded], cells[:used][~is_crowded]
+    members = sparse["members"][np.arange(corners) < sparse["size"][:, None]]
+    kept = everything[np.concatenate([loose, members])]
+    start, end, time = _corners(crowded)
     return Transitions(
         np.concatenate([kept.x0, np.clip(start, edges[0], edges[-1])]),
         np.concatenate([kept.x1, np.clip(end, edges[0], edges[-1])]),
         np.concatenate([kept.tau, np.exp(time) if len(tau) > 1 else np.full(len(time), tau[0])]),
-        np.concatenate([kept.weights, np.repeat(sums[crowded, 0] / 4, 4)]),
+        np.concatenate([kept.weights, np.repeat(crowded["weight"] / corners, corners)]),
     )
 
 

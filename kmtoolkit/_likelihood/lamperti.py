@@ -1,13 +1,15 @@
-"""Tables of a diffusion in the coordinate y in which its noise is constant: dy = mu dt + dW.
+"""Lamperti's map to the coordinate y in which the noise is constant: dy = mu dt + dW.
 
 The knots are uniform in a stretched coordinate that is linear across the data and logarithmic
 towards walls and infinity, so power laws are smooth in it. A *position* is a fractional knot index.
 """
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmtoolkit._likelihood.dynamics import Dynamics, Extent
 from kmtoolkit._likelihood.interpolation import interpolate
@@ -17,6 +19,22 @@ from kmtoolkit._support.checks import Floats
 SPACINGS = (0.01, 0.0025, 0.0006, 0.00015)
 # Rounding hides how far a value is from a wall once it is this close, relative to the wall.
 WALL_RESOLUTION = 1e-9
+# Fourth differences of this relative size cost the six-point formulas their accuracy.
+_RIPPLE = 0.003
+# Paths hardly go where the log of the speed density has fallen this far: one in a million.
+_RARE = 14.0
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Where a chain of cells ends. `x` is infinite at an end of the map.
+
+    Paths that pass an `open` cut are as good as gone, and any other cut sends them back.
+    """
+
+    x: float
+    y: float
+    open: bool
 
 
 def _integral(slope: Floats, origin: int) -> Floats:
@@ -37,7 +55,7 @@ def _ripples(values: Floats) -> bool:
     """Whether a function changes from one even sample to the next over much of its range."""
     if len(values) < 9:
         return False
-    return bool(np.median(np.abs(np.diff(values, 4))) > 0.003 * np.abs(values).mean())
+    return bool(np.median(np.abs(np.diff(values, 4))) > _RIPPLE * np.abs(values).mean())
 
 
 class Knots:
@@ -96,7 +114,7 @@ def _clearance(wall: float, nearest: float) -> float:
 
 
 class LampertiMap:
-    """One diffusion on the knots of an axis. It is `usable` if its noise covers the data.
+    """One diffusion on the knots. It is `usable` if its noise covers the data.
 
     Attributes
     ----------
@@ -110,11 +128,11 @@ class LampertiMap:
         The log of the speed density in x: the steady state, if there is one, up to a factor.
     """
 
-    def __init__(self, dynamics: Dynamics, axis: Knots, extent: Extent) -> None:
-        self.axis = axis
-        D1, D2 = (f(axis.x) + np.zeros(len(axis.x)) for f in (dynamics.D1, dynamics.D2))
-        force = D1 / D2 * axis.width
-        low, origin, high = axis.position(np.array([extent.low, extent.centre, extent.high]))
+    def __init__(self, dynamics: Dynamics, knots: Knots, extent: Extent) -> None:
+        self.knots = knots
+        D1, D2 = (f(knots.x) + np.zeros(len(knots.x)) for f in (dynamics.D1, dynamics.D2))
+        force = D1 / D2 * knots.width
+        low, origin, high = knots.position(np.array([extent.low, extent.centre, extent.high]))
         faults = np.flatnonzero(~((D2 > 0) & np.isfinite(D2) & (np.abs(force) < 1e100)))
         self.start = int(faults[faults < origin].max(initial=-1)) + 1
         stop = int(faults[faults >= origin].min(initial=len(D2)))
@@ -124,12 +142,12 @@ class LampertiMap:
         seen = slice(int(low), int(high) + 1)
         self.resolved = not (_ripples(force[seen]) or _ripples(D2[seen]))
         kept, middle = slice(self.start, stop), int(origin) - self.start
-        self.x, self._D1, self._amplitude = axis.x[kept], D1[kept], np.sqrt(2 * D2[kept])
-        self._dy = axis.width[kept] / self._amplitude
+        self.x, self._D1, self._amplitude = knots.x[kept], D1[kept], np.sqrt(2 * D2[kept])
+        self._dy = knots.width[kept] / self._amplitude
         self.y = np.maximum.accumulate(_integral(self._dy, middle))
         self.log_amplitude = np.log(self._amplitude)
         self.log_speed = _integral(force[kept], middle) - 2 * self.log_amplitude
-        self.log_speed_per_knot = self.log_speed + np.log(axis.width[kept])
+        self.log_speed_per_knot = self.log_speed + np.log(knots.width[kept])
         self.log_speed_in_y = self.log_speed + self.log_amplitude
 
     @cached_property
@@ -141,7 +159,7 @@ class LampertiMap:
         return np.column_stack(columns)
 
     def position(self, x: Any) -> Floats:
-        return self.axis.position(x) - self.start
+        return self.knots.position(x) - self.start
 
     def position_of_y(self, y: Floats) -> Floats:
         last = len(self.y) - 1.0
@@ -151,3 +169,21 @@ class LampertiMap:
             step = (y - interpolate(self.y, position)) / np.interp(position, knots, self._dy)
             position = np.clip(position + np.clip(step, -0.5, 0.5), 0, last)
         return position
+
+    def cuts(self, low: float, high: float, margin: float) -> tuple[Cut, Cut]:
+        """Where paths between two positions seldom go: `margin` further in y, or far uphill."""
+        last = len(self.y) - 1
+        below = np.arange(np.clip(int(np.floor(low)), 0, last), -1, -1)
+        above = np.arange(np.clip(int(np.ceil(high)), 0, last), last + 1)
+        return self._cut(below, margin, -np.inf), self._cut(above, margin, np.inf)
+
+    def _cut(self, outwards: NDArray[np.intp], margin: float, end: float) -> Cut:
+        speed, y = self.log_speed_in_y[outwards], self.y[outwards]
+        far = np.abs(y - y[0]) > margin
+        rare = speed < np.maximum.accumulate(speed) - _RARE
+        stop = int(np.argmax(far | rare)) or len(y) - 1
+        # A wall just beyond the cut is cheap to include, and its stencil is the right one.
+        if abs(y[-1] - y[stop]) <= abs(y[stop] - y[0]) / 5:
+            return Cut(end, y[-1], open=False)
+        is_open = bool(far[stop] and speed[stop] > speed.max() - _RARE / 2)
+        return Cut(self.x[outwards[stop]], y[stop], is_open)

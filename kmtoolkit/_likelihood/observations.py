@@ -15,6 +15,9 @@ FEWEST = 10
 SMALL, LARGE = 3000, 250_000
 # Residuals are tested on at most this many transitions, in blocks from all over the record.
 TESTED, BLOCKS = 40_000, 40
+# The widths of the cells in standard deviations, for regular and for irregular times. The fine
+# ones keep the log-likelihood to a fraction of a unit, and the coarse ones its peak.
+_FINE, _COARSE = {True: 0.09, False: 0.18}, {True: 0.35, False: 0.5}
 
 
 def require_enough(count: int, these: Floats, those: Floats) -> None:
@@ -61,7 +64,7 @@ class Observations:
                 x0, x1 = x0 - turns, x1 - turns
         self._pairs, self._joins = (x0, x1, np.broadcast_to(tau, len(x0))), joins
         if series.size > LARGE and len(x0) >= FEWEST:
-            fineness = 0.09 if np.ndim(tau) == 0 else 0.18
+            fineness = _FINE[np.ndim(tau) == 0]
             self.full = compress(x0, x1, np.atleast_1d(tau), np.ones(1), joins, fineness)
         else:
             self.full = Transitions.of(x0, x1, tau)
@@ -73,7 +76,7 @@ class Observations:
         full = self.full
         if len(full) <= SMALL:
             return full
-        return coarsened(full, 0.35 if full.regular else 0.5)
+        return coarsened(full, _COARSE[full.regular])
 
     @cached_property
     def consecutive(self) -> Transitions:

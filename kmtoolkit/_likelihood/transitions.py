@@ -11,6 +11,9 @@ from kmtoolkit._likelihood.dynamics import Extent
 from kmtoolkit._likelihood.lamperti import WALL_RESOLUTION
 from kmtoolkit._support.checks import Floats
 
+# Its multiples cover (0, 1) evenly, and cannot fall in step with a season or with runs.
+GOLDEN = (5**0.5 - 1) / 2
+
 
 def bins_of(values: Floats, weights: Floats) -> NDArray[np.intp]:
     """Number the values by bins that resolve both the bulk and the tails. None is empty."""
@@ -18,6 +21,19 @@ def bins_of(values: Floats, weights: Floats) -> NDArray[np.intp]:
     even = np.quantile(values, np.arange(1, count) / count, weights=weights, method="inverted_cdf")
     edges = np.union1d(even, np.linspace(values.min(), values.max(), count)[1:-1])
     return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The transitions whose interval is `tau` or, if it `varies`, up to four times as long."""
+
+    tau: float
+    varies: bool
+    members: NDArray[np.intp]
+
+    @property
+    def longest(self) -> float:
+        return 4 * self.tau if self.varies else self.tau
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +115,9 @@ class Transitions:
         return Extent(low, high, centre, float(self.weights @ distance) / (2 * self.count))
 
     @cached_property
-    def bands(self) -> list[tuple[float, bool, NDArray[np.intp]]]:
-        """Groups within a factor of four in tau: the least tau, whether it varies, the members."""
+    def bands(self) -> list[Band]:
         if self.regular:
-            return [(float(self.tau[0]), False, np.arange(len(self)))]
+            return [Band(float(self.tau[0]), False, np.arange(len(self)))]
         band = np.floor(np.log2(self.tau / self.tau.min()) / 2)
         groups = [np.flatnonzero(band == k) for k in np.unique(band)]
-        return [(self.tau[at].min(), bool(np.ptp(self.tau[at]) > 0), at) for at in groups]
+        return [Band(self.tau[at].min(), bool(np.ptp(self.tau[at]) > 0), at) for at in groups]
