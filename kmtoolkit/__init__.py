@@ -11,8 +11,9 @@ lazy from kmtoolkit._diagnose import Diagnosis, diagnose
 lazy from kmtoolkit._estimate import estimate
 lazy from kmtoolkit._explore import Explorer, Slider, explore
 lazy from kmtoolkit._fit.compare import Comparison, compare
-lazy from kmtoolkit._fit.fit import Fit, fit
+lazy from kmtoolkit._fit.fit import fit
 lazy from kmtoolkit._fit.linear_drift import LinearDrift, invert_linear_drift
+lazy from kmtoolkit._fit.result import Fit
 lazy from kmtoolkit._plot import plot
 lazy from kmtoolkit._process import Formula, Jumps, Process
 lazy from kmtoolkit._read import read

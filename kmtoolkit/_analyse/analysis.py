@@ -11,7 +11,7 @@ from kmtoolkit._coefficients import Coefficients
 from kmtoolkit._diagnose import Diagnosis, diagnose
 from kmtoolkit._estimate import estimate
 from kmtoolkit._fit.compare import CLEAR_LEAD, Comparison, compare
-from kmtoolkit._fit.fit import Fit
+from kmtoolkit._fit.result import Fit
 from kmtoolkit._process import Process
 from kmtoolkit._reconstruct import Reconstruction, reconstruct
 from kmtoolkit._series import Series

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kmtoolkit._analyse.analysis import Analysis
-from kmtoolkit._fit.fit import Fit
+from kmtoolkit._fit.result import Fit
 from kmtoolkit._support.display import Table
 
 # With fewer, a correlation of 0.15 between successive steps is under 2.6 standard errors.

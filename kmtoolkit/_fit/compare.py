@@ -9,7 +9,8 @@ lazy import pandas as pd
 
 from kmtoolkit import _registry
 from kmtoolkit._fit.family import Family
-from kmtoolkit._fit.fit import Fit, fit_family
+from kmtoolkit._fit.fit import fit_family
+from kmtoolkit._fit.result import Fit
 from kmtoolkit._likelihood.observations import Observations
 from kmtoolkit._process import Process
 from kmtoolkit._series import Series, as_series

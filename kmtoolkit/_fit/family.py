@@ -1,6 +1,7 @@
 """A process with some parameters left free, evaluated without sympy and without validation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
@@ -27,34 +28,61 @@ def _inequalities(constraints: tuple[sp.Basic, ...]) -> list[tuple[sp.Basic, sp.
     return [(c, c.gts - c.lts) for c in parts if isinstance(c, sp.Ge | sp.Gt | sp.Le | sp.Lt)]
 
 
+@dataclass(frozen=True)
+class Extra:
+    """A parameter that is fitted beside the process's own, such as the variance of a sensor.
+
+    It stays between `low` and `high`. A change by `scale` counts as large.
+    """
+
+    name: str
+    scale: float
+    low: float = 0.0
+    high: float = np.inf
+
+
 class Family:
-    """The diffusions that `process` gives as its free parameters, an array `theta`, vary.
+    """The models that `process` and `extras` give as their free parameters, `theta`, vary.
+
+    A model is described by its `curves`, each a function of x: D1 and D2, then the rate, size and
+    mean of the jumps if there are any, and then a constant for each extra parameter.
 
     Attributes
     ----------
+    free
+        The names of the entries of theta: the process's parameters first, then the extras.
     linear
-        The indices of free parameters in which drift and diffusion are jointly linear.
+        The indices of free parameters in which the curves are jointly linear.
+    per_time
+        Which curves grow in proportion when the process runs faster.
     walls
         The ends of the domain that no free parameter moves. The others are infinite.
     limits
-        The inequality constraints on free parameters.
+        The process's inequality constraints on free parameters.
     """
 
-    def __init__(self, process: Process, fixed: Mapping[Any, float] | None = None) -> None:
-        if not isinstance(fixed, Mapping | None):
-            raise InputError(
-                f'fixed must map names to values, as in {{"b": 0}}, not {fixed!r:.80}.'
-            )
-        self.process, self.fixed = process, {}
-        for key, value in (fixed or {}).items():
-            name = checks.choice(f"parameter of {process.name}:", str(key), process.parameters)
-            self.fixed[name] = checks.number(f"The fixed value of {name}", value)
-        self.free = tuple(name for name in process.parameters if name not in self.fixed)
-        self.defaults = np.array([process.parameters[name] for name in self.free])
-        self._all = tuple(process.symbols.values())
-        self._symbols = [process.symbols[name] for name in self.free]
-        self._coefficients = (process.drift, process.diffusion)
+    def __init__(
+        self,
+        process: Process,
+        fixed: Mapping[Any, float] | None = None,
+        extras: Sequence[Extra] = (),
+    ) -> None:
+        self.process, self.extras = process, tuple(extras)
+        defaults = {**process.parameters, **{extra.name: extra.low for extra in extras}}
+        self.fixed = _checked(fixed, process.name, defaults)
+        self._names = tuple(defaults)
+        self.free = tuple(name for name in defaults if name not in self.fixed)
+        self.defaults = np.array([defaults[name] for name in self.free])
+
+        added = {extra.name: sp.Symbol(extra.name, real=True) for extra in extras}
+        symbols = process.symbols | added
+        self._all = tuple(symbols.values())
+        self._symbols = [symbols[name] for name in self.free]
+        jumps = process.jumps.parts if process.jumps else ()
+        self._curves = (process.drift, process.diffusion, *jumps, *added.values())
+        self.per_time = np.arange(len(self._curves)) < (3 if jumps else 2)
         self.linear = self._linear()
+
         self._ends = (process.domain.start, process.domain.end)
         low, high = (
             side * np.inf if self._varies(end) else float(self._constant(end, self.defaults))
@@ -65,12 +93,21 @@ class Family:
             pair for pair in _inequalities(tuple(process.constraints)) if self._varies(pair[1])
         ]
         self.limits, self._slacks = [c for c, _ in varying], [slack for _, slack in varying]
+        self._free_extras = [extra for extra in extras if extra.name in self.free]
         for c in process.constraints:
             if not self._varies(c) and not self._constant(c, self.defaults):
                 raise InputError(
                     f"{process.name!r} needs the constraint {c}, which fixed={self.fixed} breaks. "
                     "Choose values that meet it."
                 )
+
+    def with_extras(self, *extras: Extra) -> Family:
+        """This family with more parameters, which come last in theta."""
+        return Family(self.process, self.fixed, (*self.extras, *extras))
+
+    def holding(self, values: Mapping[str, float]) -> Family:
+        """This family with more of its parameters fixed."""
+        return Family(self.process, {**self.fixed, **values}, self.extras)
 
     def _varies(self, expr: sp.Basic) -> bool:
         return not expr.free_symbols.isdisjoint(self._symbols)
@@ -79,16 +116,18 @@ class Family:
         chosen: list[int] = []
         for i, symbol in enumerate(self._symbols):
             together = {self._symbols[j] for j in (*chosen, i)}
-            if all(
-                together.isdisjoint(_partial(c, symbol).free_symbols) for c in self._coefficients
-            ):
+            if all(together.isdisjoint(_partial(c, symbol).free_symbols) for c in self._curves):
                 chosen.append(i)
         return chosen
 
     def values(self, theta: Floats) -> dict[str, float]:
-        """Every parameter's value, in the process's order."""
+        """Every parameter's value: the process's in its order, and then the extras."""
         known = self.fixed | dict(zip(self.free, theta, strict=True))
-        return {name: np.float64(known[name]) for name in self.process.parameters}
+        return {name: np.float64(known[name]) for name in self._names}
+
+    def process_at(self, theta: Floats) -> Process:
+        values = self.values(theta)
+        return self.process.with_parameters(**{n: values[n] for n in self.process.parameters})
 
     def _constant(self, expr: sp.Basic, theta: Floats) -> Any:
         with np.errstate(all="ignore"):
@@ -99,54 +138,90 @@ class Family:
         with np.errstate(all="ignore"):
             for row, expr in zip(result, exprs, strict=True):
                 row[:] = numpy_function(expr, (x, *self._all))(points, *values)
-        return result.reshape(-1)
+        return result
 
     def allows(self, theta: Floats) -> bool:
-        conditions = (self._constant(c, theta) for c in self.process.constraints)
-        return bool(np.isfinite(theta).all() and all(conditions))
-
-    def dynamics(self, theta: Floats) -> Dynamics:
-        values, exact = list(self.values(theta).values()), self.process.log_density
-        low, high = (float(self._constant(end, theta)) for end in self._ends)
-        bends = {complex(self._constant(k, theta)) for c in self._coefficients for k in kinks(c)}
-        return Dynamics(
-            partial(self._along, [self.process.drift], theta),
-            partial(self._along, [self.process.diffusion], theta),
-            (low, high),
-            tuple(sorted(z.real for z in bends if z.imag == 0 and low < z.real < high)),
-            (lambda x1, x0, tau: exact(x1, x0, tau, *values)) if exact else None,
+        """Whether theta meets every constraint."""
+        values = self.values(theta)
+        return bool(
+            np.isfinite(theta).all()
+            and all(extra.low <= values[extra.name] <= extra.high for extra in self.extras)
+            and all(self._constant(c, theta) for c in self.process.constraints)
         )
 
-    def shape(self, theta: Floats, points: Floats) -> Floats:
-        """The drift at `points`, followed by the diffusion."""
-        return self._along(self._coefficients, theta, points)
+    def dynamics(self, theta: Floats, speed: float = 1.0) -> Dynamics:
+        """The process at theta as plain functions, running `speed` times as fast."""
+        values = list(self.values(theta).values())[: len(self.process.parameters)]
+        exact = self.process.log_density
+        low, high = (float(self._constant(end, theta)) for end in self._ends)
+        bends = {complex(self._constant(k, theta)) for c in self._curves for k in kinks(c)}
+
+        def curve(index: int, points: Floats) -> Floats:
+            factor = speed if self.per_time[index] else 1.0
+            return factor * self._along([self._curves[index]], theta, points)[0]
+
+        return Dynamics(
+            partial(curve, 0),
+            partial(curve, 1),
+            (low, high),
+            tuple(sorted(z.real for z in bends if z.imag == 0 and low < z.real < high)),
+            (lambda x1, x0, tau: exact(x1, x0, speed * tau, *values)) if exact else None,
+        )
+
+    def curves(self, theta: Floats, points: Floats) -> Floats:
+        """The value of each curve (rows) at `points`."""
+        return self._along(self._curves, theta, points)
 
     def jacobian(self, theta: Floats, points: Floats) -> Floats:
-        """The slope of `shape`, a column for each free parameter."""
-        exprs = [_partial(c, symbol) for symbol in self._symbols for c in self._coefficients]
-        slopes = self._along(exprs, theta, points).reshape(len(theta), 2 * len(points)).T
+        """The slopes of `curves`, with a last axis for the free parameters."""
+        exprs = [_partial(c, symbol) for symbol in self._symbols for c in self._curves]
+        slopes = self._along(exprs, theta, points)
+        slopes = slopes.reshape(len(theta), len(self._curves), len(points)).transpose(1, 2, 0)
         return np.where(np.isfinite(slopes), slopes, 0.0)
 
     def repeats(self, period: float) -> bool:
-        """Whether the drift and diffusion have this period at all parameter values."""
+        """Whether the curves have this period at all parameter values."""
         points = np.linspace(0.03, 0.97, 17) * period
         # Defaults alone could hide a term, as a slope of zero would.
         theta = 1.0137 * self.defaults + 0.137 * np.isin(np.arange(len(self.free)), self.linear)
-        here, turned = self.shape(theta, points), self.shape(theta, points + period)
+        here, turned = self.curves(theta, points), self.curves(theta, points + period)
         alike = np.allclose(here, turned, rtol=1e-6, atol=1e-6 * np.abs(here).max())
         return bool(alike and np.isinf(self.walls).all())
 
     def period(self) -> float | None:
-        """The period of the drift and diffusion, if they have one that no free parameter moves."""
-        waves = (wave for c in self._coefficients for wave in c.atoms(sp.sin, sp.cos))
+        """The period of the curves, if they have one that no free parameter moves."""
+        waves = (wave for c in self._curves for wave in c.atoms(sp.sin, sp.cos))
         slopes = (_partial(wave.args[0], x) for wave in waves)
         numbers = (abs(self._constant(k, self.defaults)) for k in slopes if not k.has(x))
         return next(filter(self.repeats, sorted(2 * np.pi / k for k in numbers if k)), None)
 
     def slacks(self, theta: Floats, extremes: Floats) -> tuple[Floats, Floats]:
-        """What must stay positive, and its slopes: the `limits`, then D2 at the `extremes`."""
-        exprs = [[s, *(_partial(s, symbol) for symbol in self._symbols)] for s in self._slacks]
-        rows = np.array([[self._constant(e, theta) for e in row] for row in exprs], dtype=float)
-        noise = np.column_stack([self.shape(theta, extremes), self.jacobian(theta, extremes)])
-        table = np.vstack([rows.reshape(-1, len(theta) + 1), noise[len(extremes) :]])
+        """What must stay positive, and its slopes.
+
+        These are the `limits`, the distance of each extra from its ends, and D2 at the `extremes`.
+        """
+        rows = []
+        for slack in self._slacks:
+            slopes = (_partial(slack, symbol) for symbol in self._symbols)
+            rows.append([self._constant(expr, theta) for expr in (slack, *slopes)])
+        for extra in self._free_extras:
+            unit = np.array([name == extra.name for name in self.free], dtype=float)
+            for inwards, end in ((1, extra.low), (-1, extra.high)):
+                if np.isfinite(end):
+                    rows.append([inwards * (unit @ theta - end), *(inwards * unit)])
+        if len(extremes):
+            noise, slopes = self.curves(theta, extremes)[1], self.jacobian(theta, extremes)[1]
+            rows += np.column_stack([noise, slopes]).tolist()
+        table = np.array(rows, dtype=float).reshape(-1, len(theta) + 1)
         return table[:, 0], table[:, 1:]
+
+
+def _checked(fixed: Any, process: str, names: Iterable[str]) -> dict[str, float]:
+    if not isinstance(fixed, Mapping | None):
+        raise InputError(f'fixed must map names to values, as in {{"b": 0}}, not {fixed!r:.80}.')
+    return {
+        checks.choice(f"parameter of {process}:", str(key), names): checks.number(
+            f"The fixed value of {key}", value
+        )
+        for key, value in (fixed or {}).items()
+    }

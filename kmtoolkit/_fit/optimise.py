@@ -1,20 +1,20 @@
-"""Climbs to a maximum of the likelihood by Fisher scoring inside a trust region.
+"""Climbs to a maximum of any objective by Fisher scoring inside a trust region.
 
 The outer product of the scores is the right curvature only for a true model, so the Hessian takes
-its place when it predicts badly. Steps follow the constraints that they meet.
+its place when it predicts badly. Steps follow the constraints that they meet. All lengths are in
+`Coordinates`, where 1 changes the curves by their own size.
 """
 
 import itertools
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from kmtoolkit._fit.family import Family
-from kmtoolkit._fit.scaling import Frame, Gauge, best_step
-from kmtoolkit._likelihood.dynamics import Dynamics
-from kmtoolkit._likelihood.loglik import Likelihood
-from kmtoolkit._likelihood.transitions import Transitions
+from kmtoolkit._fit.least_squares import best_step
+from kmtoolkit._fit.objective import Evaluation, Objective
+from kmtoolkit._fit.scaling import Coordinates, DataScale
 from kmtoolkit._support.checks import Floats
 
 MOST_STEPS = 40
@@ -24,43 +24,89 @@ MOST_WORK = 2500
 NEAR = 0.05
 # The search stops when it expects less than this gain: within 0.01 standard errors of the top.
 TOLERANCE = 3e-5
+# A climb that expects less than this is within a third of a standard error of the top.
+CONVERGED = 0.05
+# A step that gains less than this has stalled, and so many in a row end the climb.
+STALLED, _MOST_STALLS = 1e-3, 3
+# The first trust region cannot take D2 to zero, and the widest can triple it.
+_FIRST_RADIUS, _WIDEST_RADIUS = 0.7, 2.0
+# The scores' curvature is trusted while the gradient changes by this share of what it predicts.
+_WELL_PREDICTED = (0.7, 1.4)
+# After so many steps, bad predictions are no longer put down to being far from the top.
+_PATIENCE = 5
+# Below this ratio of least to greatest information, one-sided differences are too biased.
+_ILL_CONDITIONED = 1e-5
+# The share of its distance to a limit that one step must leave. A linear parameter may go almost
+# straight there, but a width that did so would be trapped.
+_KEPT_IF_LINEAR, _KEPT_OTHERWISE = 1e-4, 0.2
 
 
-@dataclass(frozen=True)
-class Summit:
+@dataclass(frozen=True, eq=False)
+class Maximum:
     """Where a climb ended.
 
-    `curvature` and `information`, the outer product of the scores, are in the frame's coordinates.
-    `binding` lists the entries of `Family.slacks` that stopped the climb, and `gain` is the rise in
-    log-likelihood that it still expected.
+    Attributes
+    ----------
+    curvature, information
+        Minus the Hessian or a stand-in, and the outer product of the scores, in the `coordinates`.
+    binding
+        The entries of `Family.slacks` that stopped the climb.
+    gain
+        The rise in log-likelihood that it still expected.
     """
 
-    frame: Frame
-    likelihood: Likelihood
+    coordinates: Coordinates
+    evaluation: Evaluation
     curvature: Floats
     information: Floats
     binding: list[int]
     gain: float
 
     @property
+    def theta(self) -> Floats:
+        return self.coordinates.theta
+
+    @property
+    def family(self) -> Family:
+        return self.coordinates.family
+
+    @property
+    def loglik(self) -> float:
+        return self.evaluation.loglik
+
+    @property
     def converged(self) -> bool:
-        return self.gain <= 0.05
+        return self.gain <= CONVERGED
 
-    def moved_to(self, frame: Frame) -> Summit:
-        """The same summit, described from a frame close by."""
-        turn = self.frame.effects.T @ frame.effects
+    def moved_to(self, coordinates: Coordinates) -> Maximum:
+        """The same curvatures, in coordinates about a point close by."""
+        turn = self.coordinates.effects.T @ coordinates.effects
         curvature, information = (turn.T @ m @ turn for m in (self.curvature, self.information))
-        return replace(self, frame=frame, curvature=curvature, information=information)
+        return replace(self, coordinates=coordinates, curvature=curvature, information=information)
 
 
-class Ascent:
-    """The steps of a search for one family on one set of transitions."""
+class _Proposal(NamedTuple):
+    step: Floats
+    binding: list[int]
+    expected: float
 
-    def __init__(self, family: Family, data: Transitions, gauge: Gauge) -> None:
-        self.family, self.data, self._gauge = family, data, gauge
+
+class _Taken(NamedTuple):
+    """A step, with the coordinates and the gradient at its start."""
+
+    coordinates: Coordinates
+    gradient: Floats
+    step: Floats
+
+
+class FisherScoring:
+    """Climbs on one objective, which share an allowance of work."""
+
+    def __init__(self, family: Family, objective: Objective, scale: DataScale) -> None:
+        self.family, self.objective, self._scale = family, objective, scale
         # A large offset leaves fewer digits, which longer and central differences make up for.
-        self._central = data.extent.remote
-        self._step = data.extent.rounding ** (1 / 3) if self._central else 1e-6
+        self._central = scale.extent.remote
+        self.difference = scale.extent.rounding ** (1 / 3) if self._central else 1e-6
         self._work = 0.0
 
     @property
@@ -68,149 +114,172 @@ class Ascent:
         """Whether the climbs so far have used up the allowance of work."""
         return self._work > MOST_WORK
 
-    def frame(self, theta: Floats) -> Frame:
-        return Frame(self.family, self._gauge, theta)
-
-    def _slope(self, frame: Frame, likelihood: Likelihood) -> tuple[Floats, Floats]:
-        def along(direction: Floats, step: float) -> Dynamics:
-            return self.family.dynamics(frame.theta + step * direction)
-
-        paths = [partial(along, direction) for direction in frame.basis.T]
-        scores = likelihood.scores(paths, self._step, self._central)
-        gradient, information = likelihood.gradient_and_information(scores)
-        sizes = np.linalg.eigvalsh(information)
-        if not self._central and sizes.min(initial=np.inf) < 1e-5 * sizes.max(initial=0):
-            # The bias of one-sided differences would swamp the slope along so flat a direction.
-            self._central = True
-            return self._slope(frame, likelihood)
-        return gradient, information
-
-    def _propose(
-        self, frame: Frame, gradient: Floats, curvature: Floats, radius: float
-    ) -> tuple[Floats, list[int], float]:
-        """The best step within `radius`, the constraints that bind it, and the gain expected."""
-        slacks, slopes = self.family.slacks(frame.theta, self._gauge.extremes)
-        rows = np.nan_to_num(slopes @ frame.basis)
-        # A linear parameter may go straight to its limit. A width that did so would be trapped.
-        direct = len(self.family.limits) * (len(self.family.linear) == len(frame.theta))
-        keep = np.where(np.arange(len(slacks)) < direct, 1e-4, 0.2)
-        floor = np.minimum(slacks, 1e-9 * np.linalg.norm(rows, axis=1))
-        needed = np.nan_to_num(np.maximum(keep * slacks, floor) - slacks)
-        damping = 1e-12 * np.trace(curvature) + 1e-12
-        for _ in range(200):
-            damped = curvature + damping * np.eye(frame.size)
-            step, binding = best_step(gradient, damped, rows, needed)
-            if (length := np.linalg.norm(step)) <= radius:
-                break
-            damping = max(
-                damping * 1.5, np.linalg.eigvalsh(damped)[0] * min(length / radius - 1, 9)
-            )
-        return step, binding, float(gradient @ step - step @ curvature @ step / 2)
-
-    def climb(self, theta: Floats, likelihood: Likelihood) -> Summit:
-        """Go uphill from `theta` until nothing more is to be gained, or the allowance is spent."""
-        radius, last, stalled, travelled = 0.7, None, 0, 0.0
+    def climb(self, here: Evaluation, tolerance: float = TOLERANCE) -> Maximum:
+        """Go uphill until less than `tolerance` is to be gained, or the allowance is spent."""
+        radius, stalls, travelled = _FIRST_RADIUS, 0, 0.0
+        last: _Taken | None = None
         for done in itertools.count():
-            frame = self.frame(theta)
-            gradient, information = self._slope(frame, likelihood)
-            curvature = information
-            if not frame.size:
-                return Summit(frame, likelihood, curvature, information, [], 0.0)
-            if last:
-                turn = frame.effects.T @ last[0].effects
-                step, fall = turn @ last[1], turn @ last[2] - gradient
-                seen = step @ fall / (step @ curvature @ step)
-                if not 0.7 < seen < 1.4 and (step @ step < NEAR**2 or done > 5):
-                    curvature = self.observed(frame, likelihood, curvature)
-                    self._work += likelihood.work * (frame.size + 3) ** 2 / 2
-            _, binding, hope = self._propose(frame, gradient, curvature, 0.7)
-            summit = Summit(frame, likelihood, curvature, information, binding, hope)
-            if hope < TOLERANCE or done == MOST_STEPS or stalled == 3 or self.spent:
+            coordinates = Coordinates(self.family, self._scale, here.theta)
+            gradient, information = self._slope(coordinates, here)
+            top = Maximum(coordinates, here, information, information, [], 0.0)
+            if not coordinates.size:
                 break
-            step, theta, likelihood, radius = self._advance(summit, gradient, radius)
-            if likelihood is summit.likelihood:
+            closing_in = last and (np.linalg.norm(last.step) < NEAR or done > _PATIENCE)
+            if last and closing_in and not _predicted_well(last, top, gradient):
+                top = self.with_hessian(top)
+                self._work += here.work * (coordinates.size + 3) ** 2 / 2
+            proposal = self._propose(top, gradient, _FIRST_RADIUS)
+            top = replace(top, binding=proposal.binding, gain=proposal.expected)
+            if top.gain < tolerance or done == MOST_STEPS or stalls == _MOST_STALLS or self.spent:
                 break
-            stalled = stalled + 1 if likelihood.loglik - summit.likelihood.loglik < 1e-3 else 0
-            last, travelled = (frame, step, gradient), travelled + float(np.linalg.norm(step))
+            advanced = self._advance(top, gradient, radius)
+            if advanced is None:
+                break
+            step, here, radius = advanced
+            stalls = stalls + 1 if here.loglik - top.loglik < STALLED else 0
+            last, length = _Taken(coordinates, gradient, step), float(np.linalg.norm(step))
+            travelled += length
             if travelled > 2 * NEAR:  # Many small steps outgrow a plan too.
                 travelled = 0.0
-                if step @ step < NEAR**2:
-                    likelihood = Likelihood(
-                        self.family.dynamics(theta), self.data, likelihood.effort
-                    )
-        return summit
+                if length < NEAR:
+                    here = self.objective(here.theta)
+        return top
 
-    def _advance(
-        self, here: Summit, gradient: Floats, radius: float
-    ) -> tuple[Floats, Floats, Likelihood, float]:
-        """A step uphill if one can be found, where it leads, and the radius to trust next."""
-        frame = here.frame
-        while True:
-            step, _, expected = self._propose(frame, gradient, here.curvature, radius)
-            length = float(np.linalg.norm(step))
-            if not (expected > TOLERANCE / 3 and length > 1e-8):
-                return 0 * step, frame.theta, here.likelihood, radius
-            theta, there, gain = self._try(frame, here.likelihood, step, expected)
-            if gain < 0.25 * expected:
-                radius = length / (3 if gain > -3 * expected else 6)
-            elif gain > 0.7 * expected:
-                radius = min(max(radius, 2.5 * length), 2.0)
-            if gain > 0:
-                break
-        # Far from the top, or for a wrong model, the scores overstate the curvature.
-        while gain > 1.4 * expected and 3 * np.linalg.norm(step) < 2:
-            further = self._try(frame, here.likelihood, 3 * step, 3 * gain)
-            if not further[2] > gain:
-                break
-            step, expected, (theta, there, gain) = 3 * step, 1.5 * gain, further
-        return step, theta, there, radius
-
-    def _try(
-        self, frame: Frame, here: Likelihood, step: Floats, expected: float
-    ) -> tuple[Floats, Likelihood, float]:
-        """The parameters after `step`, their likelihood, and its rise."""
-        theta = frame.moved(step)
-        before, after = (self.family.shape(t, self._gauge.extremes) for t in (frame.theta, theta))
-        if not self.family.allows(theta) or np.split((before > 0) & (after < 0), 2)[1].any():
-            return theta, here, -np.inf
-        dynamics = self.family.dynamics(theta)
-        # A new plan shifts the numerical error, which would hide a small gain.
-        there = here.moved(dynamics) if step @ step < NEAR**2 and expected < 10 else None
-        # An old plan that promises far too much has been outgrown beyond the data.
-        if not there or there.loglik - here.loglik > 1 + 3 * expected:
-            there = Likelihood(dynamics, here.data, here.effort)
-        return theta, there, there.loglik - here.loglik
-
-    def polish(self, summit: Summit, full: Likelihood) -> tuple[Summit, Likelihood]:
-        """Newton steps on the full data, for when the reduced data were not quite enough."""
+    def polish(self, top: Maximum, here: Evaluation) -> tuple[Maximum, Evaluation]:
+        """Newton steps from `here`, with the curvature that a cheaper objective gave at `top`."""
         for _ in range(3):
-            frame = summit.frame
-            gradient = self._slope(frame, full)[0]
-            step, _, expected = self._propose(frame, gradient, summit.curvature, 0.3)
-            theta, there, gain = self._try(frame, full, step, expected)
+            gradient, _ = self._slope(top.coordinates, here)
+            step, _, expected = self._propose(top, gradient, _FIRST_RADIUS / 2)
+            there = self._try(top.coordinates, here, step, expected)
+            gain = there.loglik - here.loglik
             if not gain > 0:
                 break
-            summit, full = summit.moved_to(self.frame(theta)), there
+            top, here = top.moved_to(Coordinates(self.family, self._scale, there.theta)), there
+            # A step of under a standard error, or one that went as predicted, leaves nothing.
             if expected < 0.5 or abs(gain / expected - 1) < 0.05:
                 break
-        return summit, full
+        return top, here
 
-    def observed(self, frame: Frame, likelihood: Likelihood, guess: Floats) -> Floats:
-        """Minus the Hessian, by differences along the axes of a `guess`, and made positive."""
-        sizes, axes = np.linalg.eigh(guess)
-        lengths = np.clip(0.1 / np.sqrt(np.maximum(sizes, 1e-30)), 30 * self._step, 0.01)
+    def with_hessian(self, top: Maximum) -> Maximum:
+        """Replace the curvature by minus the Hessian, made positive.
+
+        The differences run a tenth of a standard error along the axes of the present curvature.
+        """
+        here = top.evaluation
+        sizes, axes = np.linalg.eigh(top.curvature)
+        lengths = np.clip(0.1 / np.sqrt(np.maximum(sizes, 1e-30)), 30 * self.difference, 0.01)
         steps = (axes * lengths).T
 
         def fall(step: Floats) -> float:
-            there = likelihood.nearby(self.family.dynamics(frame.moved(step)))
-            return likelihood.total(likelihood.values - there)
+            return float(here.weights @ (here.values - here.nearby(top.coordinates.moved(step))))
 
         ahead = np.array([fall(step) for step in steps])
         hessian = np.diag(ahead + [fall(-step) for step in steps])
-        for i, j in itertools.combinations(range(frame.size), 2):
+        for i, j in itertools.combinations(range(len(steps)), 2):
             hessian[i, j] = hessian[j, i] = fall(steps[i] + steps[j]) - ahead[i] - ahead[j]
         if not np.isfinite(hessian).all():
-            return guess
+            return top
         bends, turn = np.linalg.eigh(hessian)
         root = (axes / lengths) @ turn * np.sqrt(np.abs(bends))
-        return root @ root.T
+        return replace(top, curvature=root @ root.T)
+
+    def _slope(self, coordinates: Coordinates, here: Evaluation) -> tuple[Floats, Floats]:
+        """The gradient, and the outer-product estimate of Fisher's information."""
+        scores = here.scores(coordinates.basis, self.difference, self._central)
+        weighted = scores.T * here.weights
+        information = weighted @ scores
+        sizes = np.linalg.eigvalsh(information)
+        flat = sizes.min(initial=np.inf) < _ILL_CONDITIONED * sizes.max(initial=0)
+        if flat and not self._central:
+            self._central = True
+            return self._slope(coordinates, here)
+        return weighted.sum(axis=1), information
+
+    def _propose(self, top: Maximum, gradient: Floats, radius: float) -> _Proposal:
+        """The best step within `radius`, the constraints that bind it, and the gain expected."""
+        rows, needed = self._constraints(top.coordinates)
+        damping = 1e-12 * (np.trace(top.curvature) + 1)
+        for _ in range(200):  # Levenberg and Marquardt's damping grows until the step fits.
+            damped = top.curvature + damping * np.eye(len(gradient))
+            step, binding = best_step(gradient, damped, rows, needed)
+            excess = np.linalg.norm(step) / radius - 1
+            if excess <= 0:
+                break
+            damping = max(1.5 * damping, np.linalg.eigvalsh(damped)[0] * min(excess, 9))
+        return _Proposal(step, binding, float(gradient @ step - step @ top.curvature @ step / 2))
+
+    def _constraints(self, coordinates: Coordinates) -> tuple[Floats, Floats]:
+        """The constraints on a step, to first order, as ``rows @ step >= needed``."""
+        slacks, slopes = self.family.slacks(coordinates.theta, self._scale.extremes)
+        rows = np.nan_to_num(slopes @ coordinates.basis)
+        kept = np.full(len(slacks), _KEPT_OTHERWISE)
+        own, at_extremes = len(self.family.limits), len(slacks) - len(self._scale.extremes)
+        kept[own:at_extremes] = _KEPT_IF_LINEAR
+        if len(self.family.linear) == len(coordinates.theta):
+            kept[:own] = _KEPT_IF_LINEAR
+        clear_of_rounding = np.minimum(slacks, 1e-9 * np.linalg.norm(rows, axis=1))
+        return rows, np.nan_to_num(np.maximum(kept * slacks, clear_of_rounding) - slacks)
+
+    def _advance(
+        self, top: Maximum, gradient: Floats, radius: float
+    ) -> tuple[Floats, Evaluation, float] | None:
+        """A step uphill if one can be found, where it leads, and the radius to trust next."""
+        coordinates, here = top.coordinates, top.evaluation
+        gain = 0.0
+        while not gain > 0:
+            step, _, expected = self._propose(top, gradient, radius)
+            length = float(np.linalg.norm(step))
+            if not (expected > TOLERANCE / 3 and length > 1e-8):
+                return None
+            there = self._try(coordinates, here, step, expected)
+            gain = there.loglik - here.loglik
+            radius = _next_radius(radius, length, gain / expected)
+        # Far from the top, or for a wrong model, the scores overstate the curvature.
+        while gain > _WELL_PREDICTED[1] * expected and 3 * np.linalg.norm(step) < _WIDEST_RADIUS:
+            further = self._try(coordinates, here, 3 * step, 3 * gain)
+            if not further.loglik > there.loglik:
+                break
+            step, expected, there = 3 * step, 1.5 * gain, further
+            gain = there.loglik - here.loglik
+        return step, there, radius
+
+    def _try(
+        self, coordinates: Coordinates, here: Evaluation, step: Floats, expected: float
+    ) -> Evaluation:
+        """The evaluation after `step`. Beyond a constraint its log-likelihood is -inf."""
+        theta, extremes = coordinates.moved(step), self._scale.extremes
+        before, after = (self.family.curves(t, extremes)[1] for t in (here.theta, theta))
+        if not self.family.allows(theta) or ((before > 0) & (after < 0)).any():
+            return replace(here, theta=theta, values=np.full(len(here.values), -np.inf))
+        # A new plan shifts the numerical error, which would hide a small gain.
+        if np.linalg.norm(step) < NEAR and expected < 10:
+            there = here.moved(theta)
+            # An old plan that promises far too much has been outgrown beyond the data.
+            if not there.loglik - here.loglik > 1 + 3 * expected:
+                return there
+        return self.objective(theta)
+
+
+def maximise(family: Family, objective: Objective, scale: DataScale, start: Floats) -> Maximum:
+    """The maximum that one climb from `start` reaches, with its observed information."""
+    scoring = FisherScoring(family, objective, scale)
+    return scoring.with_hessian(scoring.climb(objective(start)))
+
+
+def _predicted_well(last: _Taken, top: Maximum, gradient: Floats) -> bool:
+    """Whether the gradient fell over the last step as the present curvature says that it would."""
+    turn = top.coordinates.effects.T @ last.coordinates.effects
+    step, fall = turn @ last.step, turn @ last.gradient - gradient
+    low, high = _WELL_PREDICTED
+    return bool(low < step @ fall / (step @ top.curvature @ step) < high)
+
+
+def _next_radius(radius: float, length: float, kept_promise: float) -> float:
+    """The usual rule of trust regions, given the share of the expected gain that came true."""
+    if not kept_promise > -3:
+        return length / 6
+    if kept_promise < 0.25:
+        return length / 3
+    if kept_promise > 0.7:
+        return min(max(radius, 2.5 * length), _WIDEST_RADIUS)
+    return radius

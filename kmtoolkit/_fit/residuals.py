@@ -7,17 +7,30 @@ start and whatever came before. Its Legendre polynomials then have mean zero (a 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
-from scipy.special import betainc, chdtrc, ndtr, ndtri
+from scipy.special import chdtrc, ndtr, ndtri
 
 from kmtoolkit._likelihood.density import TransitionDensity
 from kmtoolkit._likelihood.dynamics import Dynamics
-from kmtoolkit._likelihood.observations import Observations
+from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.statistics import legendre_scores, sidak
 from kmtoolkit._support.wording import p_text
 
 # Strict, since a true model should hardly ever be reported as wrong.
 REJECTED_BELOW = 1e-4
+_GOLDEN_RATIO = 0.6180339887498949
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Steps from the reading `x0` to the reading `x1`, in the order of time.
+
+    `uniform` is the predicted chance of ending below `x1`: the probability integral transform.
+    """
+
+    uniform: Floats
+    x0: Floats
+    x1: Floats
 
 
 @dataclass(frozen=True)
@@ -42,10 +55,6 @@ class Goodness:
         )
 
 
-def _legendre(u: Floats, degree: int) -> Floats:
-    return np.multiply(legvander(2 * u - 1, degree), np.sqrt(2 * np.arange(degree + 1) + 1))
-
-
 def _p_value(regressors: Floats, responses: Floats) -> float:
     """The chance that uncorrelated responses of unit variance are explained as well as these."""
     sizes, axes = np.linalg.eigh(regressors.T @ regressors)
@@ -54,41 +63,44 @@ def _p_value(regressors: Floats, responses: Floats) -> float:
     return float(chdtrc(explained.size, explained.sum())) if explained.size else 1.0
 
 
-def goodness_of_fit(
-    dynamics: Dynamics, observations: Observations, walls: tuple[float, float] = (-np.inf, np.inf)
-) -> Goodness:
-    """Test the residuals' shape, their dependence on the start and the past, and the largest."""
-    observed = observations.consecutive
-    data = observed.off_walls(walls)
-    u = TransitionDensity(dynamics, data).cdf()
-    # A value on a wall is anywhere in its stretch. Spreading those evenly keeps u uniform.
-    spread = np.arange(1, len(data.censored) + 1) * 0.6180339887498949 % 1
-    upper = data.x1[len(observed) :] > data.x1[data.censored]
-    u[data.censored] = spread * u[data.censored] + (1 - spread) * upper
-    u = u[: len(observed)]
-    if np.isnan(u).any():
-        return Goodness(np.nan, "", u)
-    residuals = ndtri(np.clip(u, 1e-300, 1 - 1e-16))
+def transition_predictions(
+    dynamics: Dynamics, steps: Transitions, walls: tuple[float, float] = (-np.inf, np.inf)
+) -> Predictions:
+    """The predictions for exact readings, from the transition density."""
+    data = steps.off_walls(walls)
+    uniform = TransitionDensity(dynamics, data).cdf()
+    # A value on a wall is anywhere in its stretch. Spreading those evenly keeps them uniform.
+    spread = np.arange(1, len(data.censored) + 1) * _GOLDEN_RATIO % 1
+    upper = data.x1[len(steps) :] > data.x1[data.censored]
+    uniform[data.censored] = spread * uniform[data.censored] + (1 - spread) * upper
+    return Predictions(uniform[: len(steps)], steps.x0, steps.x1)
 
-    responses = _legendre(u, 4)[:, 1:]
-    levels = np.quantile(observed.x0[:: 1 + len(u) // 2000], np.linspace(0, 1, 33))
-    starts = _legendre(np.interp(observed.x0, levels, np.linspace(0, 1, 33)), 4)
-    # Across a gap the steps are independent too, so neighbours need not share a sample.
+
+def goodness_of_fit(predictions: Predictions) -> Goodness:
+    """Test the residuals' shape, their dependence on the start and the past, and the largest."""
+    uniform, x0, x1 = predictions.uniform, predictions.x0, predictions.x1
+    if np.isnan(uniform).any():
+        return Goodness(np.nan, "", uniform)
+    residuals = ndtri(np.clip(uniform, 1e-300, 1 - 1e-16))
+
+    responses = legendre_scores(uniform, 4)
+    shares = np.linspace(0, 1, 33)
+    levels = np.quantile(x0[:: 1 + len(x0) // 2000], shares)
+    starts = legendre_scores(np.interp(x0, levels, shares), 4)
     worst = int(np.argmax(np.abs(residuals)))
+    # Across a gap the steps are independent too, so neighbours need not share a sample.
     tests = {
         "the steps do not have the distribution that it predicts": _p_value(
-            starts[:, :1], responses
+            np.ones((len(x0), 1)), responses
         ),
         "the steps depend on the starting value in another way": _p_value(
-            starts[:, 1:] - starts[:, 1:].mean(axis=0), responses[:, :3]
+            starts - starts.mean(axis=0), responses[:, :3]
         ),
         "each step depends on the one before, so the series has memory": _p_value(
             responses[:-1, :2], responses[1:, :2]
         ),
-        f"the step from {observed.x0[worst]:.6g} to {observed.x1[worst]:.6g} is far too unlikely": (
-            2 * len(u) * float(ndtr(-abs(residuals[worst])))
+        f"the step from {x0[worst]:.6g} to {x1[worst]:.6g} is far too unlikely": (
+            2 * len(x0) * float(ndtr(-abs(residuals[worst])))
         ),
     }
-    fault = min(tests, key=tests.__getitem__)
-    # Šidák's rule: the chance that the least of this many p-values is as small.
-    return Goodness(float(betainc(1, len(tests), min(tests[fault], 1.0))), fault, residuals)
+    return Goodness(sidak(*tests.values()), min(tests, key=tests.__getitem__), residuals)

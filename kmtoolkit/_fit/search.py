@@ -1,73 +1,117 @@
-"""Finds the highest maximum of the likelihood: where to climb from, and when to try again."""
+"""Finds the highest maximum for exact readings: where to climb from, and when to try again."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 
+from kmtoolkit._fit.estimate import Estimate
 from kmtoolkit._fit.family import Family
-from kmtoolkit._fit.optimise import Ascent, Summit
-from kmtoolkit._fit.scaling import Gauge
+from kmtoolkit._fit.objective import Evaluation, TransitionObjective
+from kmtoolkit._fit.optimise import CONVERGED, STALLED, FisherScoring, Maximum
+from kmtoolkit._fit.residuals import transition_predictions
+from kmtoolkit._fit.scaling import DataScale
 from kmtoolkit._fit.start import fallbacks, starts
-from kmtoolkit._likelihood.density import FINAL
-from kmtoolkit._likelihood.loglik import Likelihood
+from kmtoolkit._fit.suitability import require_continuous_noise
+from kmtoolkit._likelihood.density import FINAL, SEARCH, Effort
 from kmtoolkit._likelihood.observations import Observations
+from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError
 
-type Trial = tuple[Floats, Likelihood]
+# An error in the log-likelihood of the square root of the count could move the values by a standard
+# error. This share of it is ignored.
+_NEGLIGIBLE = 0.01
+# A density whose log is off by this much a transition is reported.
+_ROUGH = 0.01
+# Falls in log-likelihood: a point within the first is on the same flat as the top, and a path
+# that has fallen by the second is given up.
+_SAME_FLAT, _FALLEN_AWAY = 2.0, 5.0
+# A curve is too fine for the reduced data if its fourth differences reach this share of its size.
+_WIGGLY = 0.3
 
-# The gain still expected by a climb that could find no step uphill.
-STALLED = 1e-3
+_loglik = attrgetter("loglik")
 
 
-class Search:
-    """The search for one family on one series."""
+def maximum_likelihood(family: Family, observations: Observations) -> Estimate:
+    """The estimate that takes every reading as the value of the process itself."""
+    search = _Search(family, observations)
+    top, final = search.run()
+    dynamics, extent = family.dynamics(top.theta), search.full.extent
+    exact = bool(dynamics.log_density) and not extent.remote
+    if not exact:
+        require_continuous_noise(family.process.name, dynamics, extent)
+    problems, notes = [], []
+    if final.error > _ROUGH:
+        problems.append(
+            "The numerical density is rough at these values, and so is the log-likelihood."
+        )
+    if len(search.full.censored):
+        notes.append(
+            "Values on a wall of the domain were read as nearer to it than half the least "
+            "distance seen."
+        )
+    return Estimate(
+        maximum=top,
+        objective=search.scoring.objective,
+        in_order=TransitionObjective(family, observations.consecutive.off_walls(family.walls)),
+        loglik=final.loglik,
+        method="exact" if exact else "numerical",
+        predictions=transition_predictions(dynamics, observations.consecutive, family.walls),
+        problems=tuple(problems),
+        notes=tuple(notes),
+    )
+
+
+class _Search:
+    """The search for one family on one series. It works on the reduced data where it can."""
 
     def __init__(self, family: Family, observations: Observations) -> None:
-        self._family, self._observations = family, observations
+        self._family = family
+        self.full = observations.full.off_walls(family.walls)
         self._data = observations.reduced.off_walls(family.walls)
         self._seen = self._data[self._data.weights > 0]
-        self._gauge = Gauge(self._seen, family.walls)
-        self._ascent = Ascent(family, self._data, self._gauge)
+        self._scale = DataScale(self._seen, family.walls)
+        self.scoring = self._scoring(self._data)
 
-    def run(self) -> tuple[Summit, Likelihood]:
+    def _scoring(self, data: Transitions, effort: Effort = SEARCH) -> FisherScoring:
+        objective = TransitionObjective(self._family, data, effort)
+        return FisherScoring(self._family, objective, self._scale)
+
+    def run(self) -> tuple[Maximum, Evaluation]:
         """The maximum with its observed information, and the full data's likelihood there."""
-        summit = self._highest()
-        full = self._observations.full.off_walls(self._family.walls)
-        reduced = len(full) > len(self._data)
-        if reduced and not self._ascent.spent and self._blurred(summit.frame.theta):
-            self._data, self._ascent = full, Ascent(self._family, full, self._gauge)
-            summit = self._highest(summit.frame.theta)
-        if summit.converged and summit.likelihood.error * np.sqrt(full.count) > 0.01:
-            # The quick density's error could move the values by part of a standard error.
-            theta = summit.frame.theta
-            finer = Likelihood(self._family.dynamics(theta), self._data, FINAL)
-            if finer.error < summit.likelihood.error / 3:
-                summit = self._ascent.climb(theta, finer)
-        curvature = self._ascent.observed(summit.frame, summit.likelihood, summit.curvature)
-        summit = replace(summit, curvature=curvature)
-        final = Likelihood(self._family.dynamics(summit.frame.theta), full, FINAL)
-        # A difference of the square root of the count could move the values by a standard error.
-        moved = abs(final.loglik - summit.likelihood.loglik) / np.sqrt(full.count)
-        if moved > 0.01 and np.isfinite(final.loglik) and summit.gain < 1 and summit.frame.size:
-            return self._ascent.polish(summit, final)
-        return summit, final
+        top = self._highest()
+        reduced = len(self.full) > len(self._data)
+        if reduced and not self.scoring.spent and self._blurred(top.theta):
+            self._data, self.scoring = self.full, self._scoring(self.full)
+            top = self._highest(top.theta)
+        root_count = np.sqrt(self.full.count)
+        if top.converged and top.evaluation.error * root_count > _NEGLIGIBLE:
+            finer = self._scoring(self._data, FINAL)
+            start = finer.objective(top.theta)
+            if start.error < top.evaluation.error / 3:
+                self.scoring, top = finer, finer.climb(start)
+        top = self.scoring.with_hessian(top)
+        whole = self._scoring(self.full, FINAL)
+        final = whole.objective(top.theta)
+        differs = _NEGLIGIBLE * root_count < abs(final.loglik - top.loglik) < np.inf
+        if differs and top.gain < 1 and top.coordinates.size:
+            return whole.polish(top, final)
+        return top, final
 
     def _blurred(self, theta: Floats) -> bool:
-        """Whether the coefficients have features that are narrower than the reduction's cells."""
-        low, high = np.quantile(self._gauge.points, [0.1, 0.9])
+        """Whether the curves have features that are narrower than the reduction's cells."""
+        low, high = np.quantile(self._scale.points, [0.1, 0.9])
         points = np.linspace(low, high, 80)
-        table = np.vstack(
-            [self._family.shape(theta, points), self._family.jacobian(theta, points).T]
-        )
-        rows = table.reshape(-1, len(points))
-        return bool((np.abs(np.diff(rows, 4)).max(axis=1) > 0.3 * np.abs(rows).max(axis=1)).any())
+        slopes = np.moveaxis(self._family.jacobian(theta, points), -1, 0)
+        rows = np.vstack([self._family.curves(theta, points), *slopes])
+        wiggles = np.abs(np.diff(rows, 4)).max(axis=1)
+        return bool((wiggles > _WIGGLY * np.abs(rows).max(axis=1)).any())
 
-    def _highest(self, *known: Floats) -> Summit:
-        trials = self._ranked([*known, *starts(self._family, self._seen, self._gauge)])
-        trials = trials or self._ranked(fallbacks(self._family, self._gauge))
+    def _highest(self, *known: Floats) -> Maximum:
+        trials = self._ranked([*known, *starts(self._family, self._seen, self._scale)])
+        trials = trials or self._ranked(fallbacks(self._family, self._scale))
         if not trials:
             extent = self._data.extent
             raise InputError(
@@ -75,63 +119,58 @@ class Search:
                 f"(D2 > 0) and a density over the data's range, {extent.low:g} to {extent.high:g}. "
                 "Choose another process, or check any fixed values."
             )
-        summit = self._explore(trials[0])
-        # A climb that stalls, and does not settle, may be on a false summit.
-        if summit.gain > STALLED:
-            for trial in (
-                self._ranked(islice(fallbacks(self._family, self._gauge), 1)) + trials[1:2]
-            ):
-                if summit.gain > STALLED and not self._ascent.spent:
-                    summit = _higher(summit, self._explore(trial))
-        return summit
+        top = self._explore(trials[0])
+        # A climb that stalls, and does not settle, may be on a false maximum.
+        if top.gain > STALLED:
+            crude = self._ranked(islice(fallbacks(self._family, self._scale), 1))
+            for trial in crude + trials[1:2]:
+                if top.gain > STALLED and not self.scoring.spent:
+                    top = _higher(top, self._explore(trial))
+        return top
 
-    def _ranked(self, thetas: Iterable[Floats]) -> list[Trial]:
+    def _ranked(self, thetas: Iterable[Floats]) -> list[Evaluation]:
         """Those that give the data a likelihood, best first."""
-        allowed = filter(self._family.allows, thetas)
-        trials = [(t, Likelihood(self._family.dynamics(t), self._data)) for t in allowed]
-        return sorted((trial for trial in trials if np.isfinite(_height(trial))), key=_height)[::-1]
+        trials = map(self.scoring.objective, filter(self._family.allows, thetas))
+        return sorted((trial for trial in trials if np.isfinite(trial.loglik)), key=_loglik)[::-1]
 
-    def _explore(self, trial: Trial) -> Summit:
-        """Climb, and climb again if the summit was only a flat with higher ground beyond."""
-        summit = self._ascent.climb(*trial)
-        top = summit.likelihood.loglik
-        found = [trial for path in _ways_out(summit) for trial in self._walk(path, top)]
-        if found and _height(best := max(found, key=_height)) > top + 0.05:
-            return self._ascent.climb(*best)
-        if summit.frame.size < len(self._family.free):
+    def _explore(self, start: Evaluation) -> Maximum:
+        """Climb, and climb again if the top was only a flat with higher ground beyond."""
+        top = self.scoring.climb(start)
+        found = [trial for path in _ways_out(top) for trial in self._walk(path, top.loglik)]
+        if found and (best := max(found, key=_loglik)).loglik > top.loglik + CONVERGED:
+            return self.scoring.climb(best)
+        level = [trial for trial in found if trial.loglik > top.loglik - _SAME_FLAT]
+        if level and top.coordinates.size < len(self._family.free):
             # From the far rim of the flat, the other parameters can move as well.
-            for rim in [trial for trial in found if _height(trial) > top - 2][-1:]:
-                return _higher(summit, self._ascent.climb(*rim))
-        return summit
+            return _higher(top, self.scoring.climb(level[-1]))
+        return top
 
-    def _walk(self, path: Iterable[Floats], top: float) -> Iterator[Trial]:
+    def _walk(self, path: Iterable[Floats], height: float) -> Iterator[Evaluation]:
         """The points of a path, until it has clearly fallen away."""
         for theta in path:
             trials = self._ranked([theta])
-            if not trials or _height(trials[0]) < top - 5:
+            if not trials or trials[0].loglik < height - _FALLEN_AWAY:
                 return
-            top = max(top, _height(trials[0]))
+            height = max(height, trials[0].loglik)
             yield trials[0]
 
 
-def _height(trial: Trial) -> float:
-    return trial[1].loglik
+def _higher(*tops: Maximum) -> Maximum:
+    """The highest. Of two that are about level, it is the one at which the climb converged."""
+    return max(tops, key=lambda top: top.loglik + (2 * CONVERGED if top.converged else 0))
 
 
-def _higher(*summits: Summit) -> Summit:
-    return max(summits, key=lambda summit: summit.likelihood.loglik + summit.converged / 10)
-
-
-def _ways_out(summit: Summit) -> Iterator[Iterable[Floats]]:
+def _ways_out(top: Maximum) -> Iterator[Iterable[Floats]]:
     """Paths off the two kinds of flat on which a climb can end."""
-    frame = summit.frame
+    coordinates = top.coordinates
     # Every process that is fast enough forgets its start alike.
-    if frame.size and frame.scaling(1, 1)[1] < 0.5:
-        yield map(frame.slowed, 2.5 ** np.arange(1, 30))
+    _, missed = coordinates.faster()
+    if coordinates.size and missed < 0.5:
+        yield map(coordinates.slowed, 2.5 ** np.arange(1, 30))
     # A width or an exponent loses its effect when it is far too large or small.
-    sizes, axes = np.linalg.eigh(summit.information)
-    errors = np.linalg.norm(frame.basis @ axes / np.sqrt(np.maximum(sizes, 1e-12)), axis=1)
-    for i, value in enumerate(frame.theta):
-        vague = frame.size < len(frame.theta) or errors[i] > abs(value) / 3
-        if vague and i not in frame.family.linear:
-            yield from (frame.along(i, factor) for factor in (2.0, 0.5))
+    sizes, axes = np.linalg.eigh(top.information)
+    errors = np.linalg.norm(coordinates.basis @ axes / np.sqrt(np.maximum(sizes, 1e-12)), axis=1)
+    for i, value in enumerate(top.theta):
+        vague = coordinates.size < len(top.theta) or errors[i] > abs(value) / 3
+        if vague and i not in top.family.linear:
+            yield from (coordinates.along(i, factor) for factor in (2.0, 0.5))

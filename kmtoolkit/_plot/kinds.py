@@ -13,7 +13,7 @@ from kmtoolkit._series import Series
 from kmtoolkit._support.errors import InputError
 lazy from kmtoolkit._diagnose import Diagnosis
 lazy from kmtoolkit._fit.compare import Comparison
-lazy from kmtoolkit._fit.fit import Fit
+lazy from kmtoolkit._fit.result import Fit
 lazy from kmtoolkit._plot.recovered import show_recovered
 lazy from kmtoolkit._reconstruct import Reconstruction
 

@@ -18,7 +18,7 @@ from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import KMError
 from kmtoolkit._theory.routes import coefficients
 lazy from kmtoolkit._fit.compare import Comparison
-lazy from kmtoolkit._fit.fit import Fit
+lazy from kmtoolkit._fit.result import Fit
 lazy from kmtoolkit._reconstruct import Reconstruction
 
 # Irregular intervals within this share of the median give the markers.

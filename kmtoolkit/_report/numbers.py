@@ -12,7 +12,7 @@ from kmtoolkit import __version__
 from kmtoolkit._analyse.analysis import SIGNATURE, Analysis
 from kmtoolkit._analyse.verdict import verdict
 from kmtoolkit._coefficients import Coefficients
-from kmtoolkit._fit.fit import Fit
+from kmtoolkit._fit.result import Fit
 
 
 def json(a: Analysis) -> str:
