@@ -16,6 +16,8 @@ from kmtoolkit._support.errors import InputError
 MAX_BINS = 10_000
 _CELLS = 2**15
 _KNOTS = 65
+_TABLED = 0.002, 0.998  # The quantiles that the table spans, before its margins.
+_MARGIN = 0.2  # Of that span, on each side. It spares all but the farthest values a search.
 
 
 class Bins:
@@ -30,10 +32,9 @@ class Bins:
         self.anchors = np.minimum(np.maximum(reached[:-1], np.median(found.sample)), reached[1:])
         # As in numpy.histogram, the last bin includes its upper edge.
         self._open_edges = np.append(edges[:-1], np.nextafter(edges[-1], np.inf))
-        low, high = np.quantile(found.sample, [0.002, 0.998])
-        # The margins spare all but the farthest values a search.
-        span = 1.4 * (high - low or found.high - found.low)
-        self._grid = low - span / 7, _CELLS / span, _CELLS - 1.0
+        low, high = np.quantile(found.sample, _TABLED)
+        span = high - low or found.high - found.low
+        self._grid = low - _MARGIN * span, _CELLS / (span + 2 * _MARGIN * span), _CELLS - 1.0
         cells = self._cells(self._open_edges)
         self._table = np.searchsorted(cells, np.arange(_CELLS)).astype(np.int16) - 1
         self._table[self._table == len(self.anchors)] = kernels.OUTSIDE

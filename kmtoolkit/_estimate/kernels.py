@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
+
+from kmtoolkit._support.compiled import inlined, kernel
 
 LANES = 4
 OUTSIDE, UNDECIDED = -1, -2
@@ -43,13 +45,13 @@ def _typed_add(typing_context: Any, array: Any, at: Any, left: Any, right: Any) 
 _add: Any = intrinsic(_typed_add)
 
 
-@njit(inline="always")
+@inlined
 def _powers(d: float, factor: float) -> tuple[float, float, float, float]:
     square = d * d
     return factor * d, factor * square, factor * (square * d), factor * (square * square)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def to_cells(x: Any, origin: float, density: float, last: float, cells: Any) -> None:
     """Write each value's cell in a uniform grid to `cells`. NaN goes to the first."""
     for t in range(len(x)):
@@ -58,7 +60,7 @@ def to_cells(x: Any, origin: float, density: float, last: float, cells: Any) -> 
         cells[t] = np.int32(place if place < last else last)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def to_bins(x: Any, edges: Any, table: Any, cells: Any) -> None:
     """Replace each cell by its bin in `table`, searching only if an edge lies in the cell."""
     for t in range(len(x)):
@@ -69,7 +71,7 @@ def to_bins(x: Any, edges: Any, table: Any, cells: Any) -> None:
         cells[t] = found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def drop_joins(bins: Any, joins: Any, lag: int) -> None:
     """Mark the pairs that start in one run and end in the next."""
     done = 0
@@ -78,7 +80,7 @@ def drop_joins(bins: Any, joins: Any, lag: int) -> None:
         done = join
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def add_pairs(
     x: Any, start: Any, end: Any, bins: Any, anchors: Any, scale: float, sums: Any
 ) -> None:
@@ -97,14 +99,14 @@ def add_pairs(
             _add_group(sums, at + LANES * (1 + 3 * group), p, u)
 
 
-@njit(inline="always")
+@inlined
 def _add_group(sums: Any, at: int, p: Any, u: float) -> None:
     _add(sums, at, p, _ONES)
     _add(sums, at + LANES, p, p)
     _add(sums, at + 2 * LANES, p, (u, u, u, u))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def add_overlaps(
     start: Any, end: Any, bins: Any, first: int, lag: int, scale: float, window: Any, sums: Any
 ) -> None:
