@@ -3,24 +3,62 @@
 Each fills ``out[:, 1:]`` and returns -1, or the flat index of the sample at which a path was lost.
 ``control[0]`` counts samples for the progress bar, and ``control[1]`` asks the loop to stop.
 
-`taylor` is compiled once for all processes. A process arrives as pointers to the two small
+`integrate` is compiled once for all processes. A process arrives as pointers to the two small
 functions of `source.write`, ``advance`` and ``local``, and an array of parameter values.
 The two short loops, `euler` and `exact`, are compiled for each process.
 """
 
 import math
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 from numba import types
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-from kmtoolkit._simulate.random import State, inlined, jit, noncentral_gamma, normal, stream
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.compiled import jit, kernel
 
-SMOOTH, ROUGH, SQUARE_ROOT, FORBIDDEN = range(4)
-DRIFT, DIFFUSION, SLOPE = range(3)
+SMOOTH, ROUGH, SQUARE_ROOT, AT_REST, FORBIDDEN = range(5)  # The kinds of step.
+DRIFT, DIFFUSION, SLOPE, JUMP_RATE, JUMP_SIZE, JUMP_MEAN = range(6)  # What ``local`` can give.
 
-Walls = tuple[float, float, bool, bool]  # The ends of the domain, and whether each absorbs.
+_SLACK = 1 + 1e-6  # A step may be this much too long, so that rounding leaves no sliver of time.
+_SIDE_BY_SIDE = 8  # Paths of `euler`: the processor works on one while it waits for another.
+_helper = partial(jit, forceinline=True)  # Compiled once, not again for each process that uses it.
+
+
+class Walls(NamedTuple):
+    """The ends of the domain. One that does not absorb reflects."""
+
+    low: float
+    high: float
+    low_absorbs: bool
+    high_absorbs: bool
+
+
+class Readings(NamedTuple):
+    """When a path is read. Each reading is its mean over the `exposure` that ends there."""
+
+    dt: float
+    exposure: float
+    refinement: float  # Steps during an exposure are this many times shorter.
+    first: int  # The first column to fill: 0 if the first reading has an exposure too, else 1.
+
+
+class StepTable(NamedTuple):
+    """The length and kind of a step from each cell, between ``edges[i]`` and ``edges[i + 1]``.
+
+    A row of `layers` describes the kink or end that the cell lies beside: its position, its
+    `layers.Point.power`, and the least distance from it at which D1 and D2 can be trusted.
+    No step from a cell meets a rate of jumps above its entry in `rate_bounds`.
+    """
+
+    edges: Floats
+    steps: Floats
+    kinds: NDArray[np.int64]
+    layers: Floats
+    rate_bounds: Floats
 
 
 @intrinsic
@@ -37,7 +75,7 @@ def _told_to_stop(_: Any, control: Any) -> Any:
 told_to_stop: Any = _told_to_stop
 
 
-@inlined
+@_helper
 def power(base: float, exponent: float) -> float:
     """``base ** exponent``. Whole and half exponents avoid pow, which costs five Euler steps."""
     if not (0 < exponent <= 8 and 2 * exponent == int(2 * exponent)):
@@ -48,7 +86,7 @@ def power(base: float, exponent: float) -> float:
     return result
 
 
-@inlined
+@_helper
 def confine(x: float, walls: Walls) -> tuple[float, bool]:
     """Mirror `x` into the domain, and say whether an end has absorbed it."""
     low, high, low_absorbs, high_absorbs = walls
@@ -59,7 +97,7 @@ def confine(x: float, walls: Walls) -> tuple[float, bool]:
     return (high, True) if high_absorbs else (max(high - (x - high), low), False)
 
 
-@inlined
+@_helper
 def _rough_step(
     x: float, h: float, z: float, local: Any, values: Any, walls: Walls, kink: float
 ) -> float:
@@ -75,16 +113,33 @@ def _rough_step(
     return x + (f + f_end) * h / 2 + noise / 4
 
 
-@inlined
+@kernel
+def noncentral_gamma(rng: Any, shape: float, mean: float, absorbing: bool) -> float:
+    """A draw of Gamma(shape + Poisson(mean)): the transition of a square-root diffusion.
+
+    If zero is `absorbing`, the result is 0 for a path that has touched it.
+    """
+    if absorbing or shape < 0.5:
+        # Spend the Poisson process's first arrival. What is left has a shape above 1/2.
+        arrival = rng.standard_gamma(1 - min(shape, 0.0) if absorbing else 1.0)
+        shape = 0.0 if absorbing else max(shape, 0.0)
+        if arrival > mean:
+            return rng.standard_gamma(shape)
+        shape, mean = shape + 1, mean - arrival
+    root = math.sqrt(mean) + math.sqrt(0.5) * rng.standard_normal()
+    return root * root + rng.standard_gamma(shape - 0.5)
+
+
+@_helper
 def _square_root_step(
-    x: float, h: float, state: State, local: Any, values: Any, walls: Walls, cell: Any
-) -> tuple[float, State]:
+    x: float, h: float, rng: Any, local: Any, values: Any, walls: Walls, layer: Any
+) -> float:
     """A step beside an end where D2 goes as distance^(2 - p).
 
     There w = distance^p is nearly a square-root diffusion, whose transition is drawn exactly.
     """
-    end, p, nearest = cell
-    side, absorbing = (1.0, walls[2]) if end == walls[0] else (-1.0, walls[3])
+    end, p, nearest = layer
+    side, absorbing = (1.0, walls.low_absorbs) if end == walls.low else (-1.0, walls.high_absorbs)
     distance = abs(x - end)
     d = max(distance, nearest)  # At the end itself the coefficients below are 0/0.
     at = end + side * d
@@ -95,65 +150,110 @@ def _square_root_step(
     decay = math.expm1(-rate * h)
     scale = noise * (-decay / rate if rate else h)
     kept = power(distance / d, p) * (1 + decay)
-    w, state = noncentral_gamma(inflow / noise, kept / scale, absorbing, state)
-    return end + side * d * power(w * scale, 1 / p), state
+    if not math.isfinite(inflow / noise + kept / scale):
+        return math.nan  # NumPy's rejection loops would never end.
+    w = noncentral_gamma(rng, inflow / noise, kept / scale, absorbing)
+    return end + side * d * power(w * scale, 1 / p)
 
 
-@jit(cache=True, nogil=True)
-def taylor(
+@_helper
+def _jump(x: float, rng: Any, local: Any, values: Any, walls: Walls) -> float:
+    """Where a jump from `x` lands, after any mirroring at the ends of the domain."""
+    x += local(x, JUMP_MEAN, values) + local(x, JUMP_SIZE, values) * rng.standard_normal()
+    round_trip = 2 * (walls.high - walls.low)
+    if round_trip < math.inf:
+        x = walls.low + (x - walls.low) % round_trip
+    return confine(x, Walls(walls.low, walls.high, False, False))[0]
+
+
+@kernel
+def integrate(
     out: Floats,
     control: Any,
-    first: int,
-    key: State,
-    dt: float,
+    rng: Any,
+    readings: Readings,
     parameters: Floats,
     walls: Walls,
     advance: Any,
     local: Any,
-    table: Any,
+    table: StepTable,
 ) -> int:
-    """Each step's length and kind come from the cell of the table that it starts in."""
-    edges, steps, kinds, layers = table
+    """Each step's length and kind come from the cell of the table that it starts in.
+
+    Jumps are thinned (Lewis and Shedler): chances come at the cell's bound on the rate, a step
+    ends at each, and the true rate there decides whether it is taken. The area under a step is a
+    trapezoid, plus the Gaussian area of a Brownian bridge between its ends.
+    """
+    edges, steps, kinds, layers, rate_bounds = table
+    dt, exposure, refinement, first = readings
     cell, n, values = 0, out.shape[1], parameters.ctypes
     for row in range(len(out)):
-        state, x = stream(key, first + row), out[row, 0]
-        low = high = longest = 0.0
+        x = out[row, 0]
+        low = high = longest = rate_bound = 0.0
         kind = SMOOTH
-        for i in range(1, n):
-            left = dt
+        hazard = -math.log(1 - rng.random())  # The rate's integral up to the next chance.
+        for i in range(first, n):
+            left, exposed = dt - exposure if i else 0.0, False
+            area = area_variance = 0.0
             while True:
                 if not low < x < high:
-                    x, absorbed = confine(x, walls)
-                    if absorbed:
-                        low = high = 0.0
-                        break
-                    while x < edges[cell]:
+                    if not math.isfinite(x):
+                        out[row, i] = x
+                        return row * n + i
+                    while x < edges[cell]:  # The edges span the domain, and x lies in it.
                         cell -= 1
                     while x > edges[cell + 1]:
                         cell += 1
                     low, high = edges[cell], edges[cell + 1]
-                    longest, kind = steps[cell], kinds[cell]
-                    if kind == FORBIDDEN or not math.isfinite(x):
+                    longest, kind, rate_bound = steps[cell], kinds[cell], rate_bounds[cell]
+                    if confine(x, walls)[1]:
+                        low, high, longest, kind, rate_bound = -math.inf, math.inf, dt, AT_REST, 0.0
+                    if kind == FORBIDDEN:
                         out[row, i] = x
                         return row * n + i
                 if left == 0:
-                    break
+                    if exposed or exposure == 0:
+                        break
+                    left, exposed = exposure, True
                 if told_to_stop(control):
                     return -1
-                h = left if left < 1.000001 * longest else longest
+
+                h = min(longest, exposure) / refinement if exposed else longest
+                if left < _SLACK * h:
+                    h = left
+                chance = rate_bound * h > hazard
+                if chance:
+                    h = hazard / rate_bound
                 left -= h
+                hazard -= rate_bound * h
+
+                before = x
                 if kind == SQUARE_ROOT:
                     layer = layers[cell, 0], layers[cell, 1], layers[cell, 2]
-                    x, state = _square_root_step(x, h, state, local, values, walls, layer)
-                    continue
-                z, state = normal(state)
-                if kind == ROUGH:
-                    before, x = x, _rough_step(x, h, z, local, values, walls, layers[cell, 0])
-                    if x == before and local(x, DIFFUSION, values) == 0:
-                        left = 0.0
-                else:
-                    x = advance(x, h, z, values)
+                    x = _square_root_step(x, h, rng, local, values, walls, layer)
+                elif kind != AT_REST:
+                    z = rng.standard_normal()
+                    if kind == SMOOTH:
+                        x = advance(x, h, z, values)
+                    else:
+                        x = _rough_step(x, h, z, local, values, walls, layers[cell, 0])
+                        x = confine(x, walls)[0]
+                        if x == before and local(x, DIFFUSION, values) == 0:
+                            low, high, longest, kind = -math.inf, math.inf, dt, AT_REST
+                if not low < x < high:
+                    x = confine(x, walls)[0]
+
+                if exposed:
+                    area += h * (before + x) / 2
+                    area_variance += local((before + x) / 2, DIFFUSION, values) * h**3 / 6
+                if chance:
+                    hazard = -math.log(1 - rng.random())
+                    if rng.random() * rate_bound < local(x, JUMP_RATE, values):
+                        x, low, high = _jump(x, rng, local, values, walls), 0.0, 0.0
             out[row, i] = x
+            if exposed:
+                area += math.sqrt(area_variance) * rng.standard_normal()
+                out[row, i] = confine(area / exposure, walls)[0]
             control[0] += 1
     return -1
 
@@ -164,41 +264,27 @@ sampler: Any = None
 
 
 def euler(
-    out: Floats,
-    control: Any,
-    first: int,
-    key: State,
-    dt: float,
-    values: Any,
-    walls: Walls,
-    steps: int,
+    out: Floats, control: Any, rng: Any, dt: float, values: Any, walls: Walls, steps: int
 ) -> int:
-    """The same number of steps between any two samples.
-
-    Two paths advance side by side, so that the processor works on one while it waits for the other.
-    """
+    """The same number of steps between any two samples."""
     h, n = dt / steps, out.shape[1]
-    for row in range(0, len(out), 2):
-        other = min(row + 1, len(out) - 1)
-        state_x, state_y = stream(key, first + row), stream(key, first + other)
-        x, x_ended = confine(out[row, 0], walls)
-        y, y_ended = confine(out[other, 0], walls)
-        y_ended |= other == row
+    for first in range(0, len(out), _SIDE_BY_SIDE):
+        paths = min(_SIDE_BY_SIDE, len(out) - first)
         for i in range(1, n):
-            for _ in range(0 if x_ended and y_ended else steps):
+            for row in range(first, first + paths):
+                out[row, i] = out[row, i - 1]
+            for _ in range(steps):
                 if told_to_stop(control):
                     return -1
-                if not x_ended:
-                    z, state_x = normal(state_x)
-                    x, x_ended = confine(euler_step(x, h, z, values), walls)
-                if not y_ended:
-                    z, state_y = normal(state_y)
-                    y, y_ended = confine(euler_step(y, h, z, values), walls)
-            out[other, i] = y
-            out[row, i] = x
-            if not (math.isfinite(x) and math.isfinite(y)):
-                return (other if math.isfinite(x) else row) * n + i
-            control[0] += 1 + other - row
+                for row in range(first, first + paths):
+                    z = rng.standard_normal()
+                    x, absorbed = confine(out[row, i], walls)
+                    out[row, i] = x if absorbed else euler_step(x, h, z, values)
+            for row in range(first, first + paths):
+                out[row, i] = confine(out[row, i], walls)[0]
+                if not math.isfinite(out[row, i]):
+                    return row * n + i
+            control[0] += paths
     return -1
 
 

@@ -1,15 +1,16 @@
 """Turns a process's expressions into Python source that numba can compile."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy.printing.numpy import SciPyPrinter
 from sympy.printing.pycode import PythonCodePrinter
 
+from kmtoolkit._process import Jumps, Process
 from kmtoolkit._simulate import schemes
-from kmtoolkit._simulate.kernels import DIFFUSION, DRIFT, SLOPE
+from kmtoolkit._simulate.kernels import DIFFUSION, DRIFT, JUMP_MEAN, JUMP_RATE, JUMP_SIZE, SLOPE
 from kmtoolkit._simulate.schemes import f, g
 from kmtoolkit._support.errors import NotAvailable
 from kmtoolkit._support.expressions import derivative, x
@@ -97,26 +98,41 @@ class _Printer(PythonCodePrinter):
         return f"max({', '.join(map(self._print, expr.args))})"
 
 
-def write(
-    drift: sp.Expr, diffusion: sp.Expr, symbols: Iterable[sp.Symbol], scheme: str
-) -> tuple[str, dict[str, sp.Function]]:
-    """Source of ``advance(x, h, z, values)``, the step, and for Taylor ``local(x, which, values)``.
+class Equation(NamedTuple):
+    """A process without its parameter values: all that compiled code depends on."""
 
-    ``local`` gives D1, D2 or the slope of D1. With the source come the special functions that it
-    calls and numba lacks, by the names it uses for them.
+    drift: sp.Expr
+    diffusion: sp.Expr
+    jumps: Jumps | None
+    symbols: tuple[sp.Symbol, ...]
+
+    @classmethod
+    def of(cls, p: Process) -> Equation:
+        return cls(p.drift, p.diffusion, p.jumps, tuple(p.symbols.values()))
+
+
+def write(equation: Equation, scheme: str) -> tuple[str, dict[str, sp.Function]]:
+    """Source of ``advance(x, h, z, values)``, the step, and of ``local(x, which, values)``.
+
+    ``local`` gives D1, D2, the slope of D1 or a part of the jumps. With the source come the special
+    functions that it calls and numba lacks, by the names it uses for them.
     """
+    drift, diffusion, jumps, symbols = equation
     # Users' names never reach the source, so any name will do for a parameter.
     renamed = {symbol: sp.Symbol(f"values[{i}]", real=True) for i, symbol in enumerate(symbols)}
     printer = _Printer()
-    known = {f[0]: drift, g[0]: diffusion}
+    known, local = {f[0]: drift, g[0]: diffusion}, {DRIFT: drift, DIFFUSION: diffusion}
     if scheme == "taylor":
         known = dict(zip(f + g, derivatives(drift) + derivatives(diffusion), strict=True))
+        local[SLOPE] = known[f[1]]
+    if jumps:
+        local |= {JUMP_RATE: jumps.rate, JUMP_SIZE: jumps.size, JUMP_MEAN: jumps.mean}
 
-    def assignments(*names: sp.Symbol) -> list[str]:
-        exprs = [known[name].xreplace(renamed) for name in names]
+    def assignments(named: dict[Any, sp.Expr]) -> list[str]:
+        exprs = [expr.xreplace(renamed) for expr in named.values()]
         # A branch may be undefined where it is not taken, which is harmless: it gives NaN.
         common, exprs = sp.cse(exprs, sp.numbered_symbols("common", real=True), order="none")
-        pairs = [*common, *zip(names, exprs, strict=True)]
+        pairs = [*common, *zip(named, exprs, strict=True)]
         return [f"{name} = {printer.doprint(expr)}" for name, expr in pairs]
 
     def function(header: str, lines: list[str]) -> str:
@@ -127,24 +143,24 @@ def write(
         zeros += [schemes.u] if g[1] in zeros else []
         step = getattr(schemes, scheme)().xreplace(dict.fromkeys(zeros, 0))
         advance = [
-            *assignments(*known),
+            *assignments(known),
             "spread = math.sqrt(2.0 * h * max(g0, 0.0))",
             *(_RATIOS if step.has(schemes.u) else []),
             f"return {printer.doprint(step)}",
         ]
-        functions = [function(f"advance({x}, h, z, values)", advance)]
-        if scheme == "taylor":
-            lines = []
-            for which, name, result in (
-                (DRIFT, f[0], "f0"),
-                (DIFFUSION, g[0], "max(g0, 0.0)"),
-                (SLOPE, f[1], "f1"),
-            ):
-                lines += [f"if which == {which}: {'; '.join(assignments(name))}; return {result}"]
-            functions.append(function(f"local({x}, which, values)", [*lines, "return math.nan"]))
+        cases = []
+        for which, expr in local.items():
+            result = "max(found, 0.0)" if which == DIFFUSION else "found"
+            lines = "; ".join(assignments({"found": expr}))
+            cases.append(f"if which == {which}: {lines}; return {result}")
     except (NotImplementedError, TypeError, ValueError) as error:
+        of_jumps = f", with {jumps}," if jumps else ""
         raise NotAvailable(
-            f"D1 = {drift} and D2 = {diffusion} cannot be compiled, or their derivatives cannot "
-            f"({str(error).splitlines()[0]}). Write them with elementary or SciPy functions."
+            f"D1 = {drift} and D2 = {diffusion}{of_jumps} cannot be compiled, or their derivatives "
+            f"cannot ({str(error).splitlines()[0]}). Write them with elementary or SciPy functions."
         ) from None
+    functions = [
+        function(f"advance({x}, h, z, values)", advance),
+        function(f"local({x}, which, values)", [*cases, "return math.nan"]),
+    ]
     return "\n".join(functions), printer.special

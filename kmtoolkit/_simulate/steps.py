@@ -1,50 +1,46 @@
 """How long a step may be at each x, tabulated over the whole domain before a run."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
 from kmtoolkit._process import Process
 from kmtoolkit._simulate import layers
-from kmtoolkit._simulate.kernels import FORBIDDEN, SMOOTH
+from kmtoolkit._simulate.kernels import FORBIDDEN, SMOOTH, StepTable
+from kmtoolkit._simulate.layers import Profile
 from kmtoolkit._simulate.schemes import DERIVATIVES
 from kmtoolkit._simulate.singular import singular_points
 from kmtoolkit._simulate.source import derivatives
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.compiled import kernel
 
 # A step as a fraction of the local time scale. benchmarks/simulation_bias.py measures the bias.
 _FRACTION = 0.15
 _LEAST_FRACTION = 0.002  # Without noise this leaves a relative error near 1e-9.
-_STABLE_FRACTION = 1.0
+_STABLE_FRACTION = 1.0  # The most that a user's step may be.
 _MEAN_TOLERANCE = 2e-4  # In units of a transition's spread; 1e6 points resolve 1e-3.
 _SHORTEST = 1e-120  # Relative to dt. A path that needs shorter steps is on its way to infinity.
+_MOST_CHANGE = 8  # The factor by which the steps of neighbouring grid points may differ.
+_REACH = 6.0  # Standard deviations that one step in a billion exceeds.
+_MOST_CHANCES = 2  # Of a jump, on average, in one step.
+_CANCELLED = 1e-5  # Of the region's width. This near a 0/0, even D1 and D2 are rounding error.
 
 
-class Table(NamedTuple):
-    """Cell i lies between ``edges[i]`` and ``edges[i + 1]``. `kernels.taylor` reads it."""
+def typical(table: StepTable, settled: Floats) -> float:
+    """The median step in the steady state, or without one the longest."""
+    if settled.size:
+        return float(np.median(table.steps[np.searchsorted(table.edges[1:-1], settled)]))
+    return float(np.max(table.steps, where=table.kinds != FORBIDDEN, initial=0)) or math.inf
 
-    edges: Floats
-    steps: Floats
-    kinds: NDArray[np.int64]
-    layers: Floats
 
-    def typical(self, settled: Floats) -> float:
-        """The median step in the steady state, or without one the longest."""
-        if settled.size:
-            return float(np.median(self.steps[np.searchsorted(self.edges[1:-1], settled)]))
-        return float(np.max(self.steps, where=self.kinds != FORBIDDEN, initial=0)) or math.inf
-
-    def shortest(self, x: Floats) -> float:
-        """The shortest Taylor step from any of the points `x`."""
-        cells = np.searchsorted(self.edges[1:-1], x)
-        return float(np.min(self.steps[cells], where=self.kinds[cells] == SMOOTH, initial=np.inf))
+def shortest(table: StepTable, x: Floats) -> float:
+    """The shortest Taylor step from any of the points `x`."""
+    cells = np.searchsorted(table.edges[1:-1], x)
+    return float(np.min(table.steps[cells], where=table.kinds[cells] == SMOOTH, initial=np.inf))
 
 
 def _local_step(p: Process, x: Floats, dt: float, step: float | None) -> Floats:
-    """Rows x, D1, D2, the slope of D1, and the step that the derivatives at x allow."""
+    """The rows of a `Profile`, with the step that the derivatives at x allow."""
     f, g = ([p.evaluate(e, x) for e in derivatives(expr)] for expr in (p.drift, p.diffusion))
     speed, sigma = np.abs(f[0]), np.sqrt(2 * g[0])
     per_g = np.where(g[0] > 1e-300, 1 / g[0], 0)
@@ -95,13 +91,13 @@ def _grid(p: Process, likely: Floats, size: float) -> Floats:
     return x[(low < x) & (x < high)]
 
 
-def _survey(p: Process, likely: Floats, dt: float, step: float | None) -> Floats:
+def _survey(p: Process, likely: Floats, dt: float, step: float | None) -> Profile:
     """`_local_step` on a grid, refined until neighbours agree within a small factor."""
     size = _size(p, likely, dt)
     survey = _local_step(p, _grid(p, likely, size), dt, step)
     for _ in range(4):
         x, h = survey[0], np.fmax(survey[-1], _SHORTEST * dt)
-        coarse = np.flatnonzero(np.abs(np.diff(np.log(h))) > math.log(8))
+        coarse = np.flatnonzero(np.abs(np.diff(np.log(h))) > math.log(_MOST_CHANGE))
         if not coarse.size:
             break
         a, b, part = x[coarse, None], x[coarse + 1, None], np.arange(1, 8) / 8
@@ -113,12 +109,11 @@ def _survey(p: Process, likely: Floats, dt: float, step: float | None) -> Floats
     isolated = ~known & np.r_[False, known[:-1]] & np.r_[known[1:], False]
     kinks = p.kinks
     for point in singular_points(p):
-        # Beside a 0/0 even D1 and D2 are rounding error.
-        isolated |= np.abs(survey[0] - point) <= (0 if point in kinks else 1e-5 * size)
-    return survey[:, ~isolated]
+        isolated |= np.abs(survey[0] - point) <= (0 if point in kinks else _CANCELLED * size)
+    return Profile(*np.ascontiguousarray(survey[:, ~isolated]))
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _anticipate(x: Floats, f: Floats, g: Floats, h: Floats, sigmas: float) -> None:
     """Shorten steps so that none leaps into a region that needs much shorter ones."""
     for side in (1, -1):
@@ -135,34 +130,81 @@ def _anticipate(x: Floats, f: Floats, g: Floats, h: Floats, sigmas: float) -> No
                 h[i] = by_drift
 
 
-def tabulate(p: Process, starts: Floats, settled: Floats, dt: float, step: float | None) -> Table:
+def _bound_rates(p: Process, profile: Profile, table: StepTable, dt: float) -> None:
+    """Write the highest rate of jumps within reach of a step from each cell.
+
+    Steps are halved until they hold few chances of a jump, which keeps the bound near the rate
+    where that rises steeply.
+    """
+    x, steps, bounds = profile.x, table.steps, table.rate_bounds
+    rates = np.r_[np.nan_to_num(p.jump_law(x)[0], posinf=np.inf), 0]
+    below, above = np.r_[0, : len(x)], np.r_[: len(x), -1]  # The grid points around each cell.
+    speed = np.fmax(np.abs(profile.f[below]), np.abs(profile.f[above]))
+    noise = np.fmax(profile.g[below], profile.g[above])
+    cells = np.flatnonzero(table.kinds != FORBIDDEN)
+    while cells.size:
+        reach = 2 * speed[cells] * steps[cells] + _REACH * np.sqrt(2 * noise[cells] * steps[cells])
+        firsts = np.maximum(np.searchsorted(x, x[below[cells]] - reach, "right") - 1, 0)
+        ends = np.minimum(np.searchsorted(x, x[above[cells]] + reach) + 1, len(x))
+        highest = np.maximum.reduceat(rates, np.column_stack([firsts, ends]).ravel())[::2]
+        bounds[cells] = 2 ** np.ceil(np.log2(highest))  # Rounded up, so that cells merge.
+        cells = cells[bounds[cells] * steps[cells] > _MOST_CHANCES]
+        steps[cells] /= 2
+        hopeless = steps[cells] < _SHORTEST * dt
+        table.kinds[cells[hopeless]] = FORBIDDEN
+        cells = cells[~hopeless]
+
+
+def _cells(p: Process, profile: Profile, steps: Floats) -> StepTable:
+    """A table of smooth steps, with a cell between each two grid points and one at each end."""
+    edges = np.r_[p.bounds[0], profile.x, p.bounds[1]]
+    kinds = np.where(steps > 0, SMOOTH, FORBIDDEN)
+    return StepTable(edges, steps, kinds, np.zeros((len(steps), 3)), np.zeros(len(steps)))
+
+
+def _merged(table: StepTable) -> StepTable:
+    """The same table, in which neighbours that are alike have become one cell."""
+    edges, *columns = table
+    rows = np.column_stack(columns)
+    keep = np.flatnonzero(np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)])
+    return StepTable(np.r_[edges[keep], edges[-1]], *(column[keep] for column in columns))
+
+
+@np.errstate(all="ignore")
+def fixed(p: Process, likely: Floats, dt: float, step: float) -> StepTable:
+    """The same step everywhere, unless jumps come too often for it."""
+    profile = _survey(p, likely, dt, step)
+    table = _cells(p, profile, np.full(len(profile.x) + 1, step))
+    if p.jumps:
+        _bound_rates(p, profile, table, dt)
+    return _merged(table)
+
+
+@np.errstate(all="ignore")
+def tabulate(
+    p: Process, starts: Floats, settled: Floats, dt: float, step: float | None
+) -> StepTable:
     """The steps for a run from `starts`. `settled` holds quantiles of the steady state, if any.
 
     A given `step` is used wherever it is stable. Otherwise the steps are chosen for accuracy.
     """
-    with np.errstate(all="ignore"):
-        x, f, g, slope, h = _survey(p, np.r_[starts, settled], dt, step)
-        h[~(h > _SHORTEST * dt) | ~np.isfinite(f + g)] = np.nan
-        points = layers.special_points(p, x, f, g)
-        for point in points:
-            point.seed(x, f, g, h)
-        _anticipate(x, f, g, h, layers.CLEARANCE)
-        steps = np.r_[h[0], np.minimum(h[:-1], h[1:]), h[-1]]
-        table = Table(
-            np.r_[p.bounds[0], x, p.bounds[1]],
-            steps,
-            np.where(steps > 0, SMOOTH, FORBIDDEN),
-            np.zeros((len(steps), 3)),
-        )
-        table.kinds[[0, -1]] = FORBIDDEN  # At a finite end, its layer takes the cell over.
-        time_scale = min(dt, np.nanmedian(np.r_[np.interp(settled, x, h) / _FRACTION, dt]))
-        for point in points:
-            point.lay(table, x, f, g, slope, h, time_scale)
-        # Halvings of one step that divides dt, so that cells merge and steps fit together.
-        longest = dt / math.ceil(dt / min(step or dt, dt) - 1e-9)
-        halvings = np.maximum(np.ceil(np.log2(longest / steps) - 1e-6), 0)
-        steps[:] = np.where(table.kinds == FORBIDDEN, np.inf, longest * 0.5**halvings)
-    rows = np.column_stack([steps, table.kinds, table.layers])
-    keep = np.flatnonzero(np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)])
-    edges = np.r_[table.edges[keep], p.bounds[1]]
-    return Table(edges, steps[keep], table.kinds[keep], table.layers[keep])
+    profile = _survey(p, np.r_[starts, settled], dt, step)
+    x, f, g, _, h = profile
+    h[~(h > _SHORTEST * dt) | ~np.isfinite(f + g)] = np.nan
+    points = layers.special_points(p, profile)
+    for point in points:
+        point.keep_clear(profile)
+    _anticipate(x, f, g, h, layers.CLEARANCE)
+    table = _cells(p, profile, np.r_[h[0], np.minimum(h[:-1], h[1:]), h[-1]])
+    table.kinds[[0, -1]] = FORBIDDEN  # At a finite end, its layer takes the cell over.
+    time_scale = min(dt, np.nanmedian(np.r_[np.interp(settled, x, h) / _FRACTION, dt]))
+    for point in points:
+        point.lay(table, profile, time_scale)
+    # Halvings of one step that divides dt, so that cells merge and steps fit together.
+    longest = dt / math.ceil(dt / min(step or dt, dt) - 1e-9)
+    halvings = np.maximum(np.ceil(np.log2(longest / table.steps) - 1e-6), 0)
+    table.steps[:] = longest * 0.5**halvings
+    if p.jumps:
+        _bound_rates(p, profile, table, dt)
+    table.steps[table.kinds == FORBIDDEN] = np.inf
+    return _merged(table)

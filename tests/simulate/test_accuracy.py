@@ -5,9 +5,10 @@ import math
 import numpy as np
 import pytest
 import sympy as sp
-from scipy import stats
+from scipy import special, stats
 
 import kmtoolkit as km
+from kmtoolkit._simulate.kernels import noncentral_gamma
 
 x = km.x
 HALF_LINE = sp.Interval(0, sp.oo)
@@ -39,11 +40,29 @@ def standard_errors(sample, expected):
         ("feller", {"b": 0.05}, 10),
     ],
 )
-def test_hard_cases_keep_their_steady_state(name, values, tau):
+def test_hard_cases_keep_their_steady_state_and_forget_their_start_on_time(name, values, tau):
     p = km.process(name, **values)
-    sample = ends(p, None, tau, 20_000)
+    steady = km.stationary(p)
+    sample = ends(p, None, tau, 10_000)
     assert p.bounds[0] <= sample.min() and sample.max() <= p.bounds[1]
-    assert stats.kstest(sample, km.stationary(p).cdf).pvalue > 1e-3
+    assert stats.kstest(sample, steady.cdf).pvalue > 1e-3
+    # Paths that stood still would pass so far. Heavy tails rule out the mean for some.
+    x0 = steady.quantile(0.9)
+    moved = ends(p, x0, tau, 10_000) - x0
+    assert np.mean(moved < 0) > 0.55
+    if name not in ("hull_white", "three_halves"):
+        assert standard_errors(moved, km.coefficients(p, x0, tau, 1)[1] * tau) < 4
+
+
+@pytest.mark.parametrize(("shape", "mean"), [(0.1, 0.7), (0.3, 400.0), (0.6, 2.0), (30.0, 5.0)])
+def test_square_root_transitions_are_noncentral_chi_square(shape, mean, rng):
+    draws = [2 * noncentral_gamma(rng, shape, mean, False) for _ in range(10_000)]
+    assert stats.kstest(draws, stats.ncx2(2 * shape, 2 * mean).cdf).pvalue > 1e-3
+
+
+def test_absorption_has_the_bessel_hitting_probability(rng):
+    draws = np.array([noncentral_gamma(rng, -0.7, 1.3, True) for _ in range(10_000)])
+    assert standard_errors(draws == 0, special.gammaincc(1.7, 1.3)) < 4
 
 
 def test_integration_has_the_exact_law_at_a_reachable_origin():
@@ -157,9 +176,9 @@ def test_samples_many_relaxation_times_apart_are_independent():
 def test_functions_that_numba_lacks_go_through_scipy():
     # This Bessel function is sinh(y) sqrt(2 / (pi y)).
     y = 1 + x**2
-    special = sp.besseli(sp.S.Half, y) * sp.sqrt(sp.pi * y / 2)
+    bessel = sp.besseli(sp.S.Half, y) * sp.sqrt(sp.pi * y / 2)
     options = {"rng": 0, "x0": 0.2, "step": 0.01, "scheme": "euler"}
     found, expected = (
-        km.simulate(own(-x * e, 0.1), 20, 0.1, **options) for e in (special, sp.sinh(y))
+        km.simulate(own(-x * e, 0.1), 20, 0.1, **options) for e in (bessel, sp.sinh(y))
     )
     np.testing.assert_allclose(found.values, expected.values, atol=1e-12)

@@ -101,6 +101,20 @@ def test_samplers_that_differ_only_in_a_closure_are_told_apart():
     assert [km.simulate(shifted(by), 2, 1, x0=0).values[1] for by in (1.0, 2.0)] == [1, 2]
 
 
+SHIFT = 1.0
+
+
+def test_a_sampler_follows_a_global_that_has_changed(monkeypatch):
+    def sampler(rng, x0, tau, a, b, C):
+        return x0 + SHIFT
+
+    for shift in (1.0, 2.0):
+        monkeypatch.setitem(globals(), "SHIFT", shift)
+        assert (
+            km.simulate(replace(km.process("ou"), sampler=sampler), 2, 1, x0=0).values[1] == shift
+        )
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
