@@ -6,6 +6,7 @@ The convention is Itô's, ``dx = D1 dt + sqrt(2 D2) dW``, and the finite-time co
 
 # Each module loads on first use, so that `kmtoolkit --help` waits for neither sympy nor numba.
 lazy import kmtoolkit.testing as testing
+lazy from kmtoolkit._authoring.model import model
 lazy from kmtoolkit._coefficients import Coefficients, Moments
 lazy from kmtoolkit._diagnose import Diagnosis, diagnose
 lazy from kmtoolkit._estimate import estimate
@@ -70,6 +71,7 @@ __all__ = [
     "formula",
     "hookimpl",
     "invert_linear_drift",
+    "model",
     "moments",
     "plot",
     "process",

@@ -30,7 +30,7 @@ class Hooks:
 
 
 class Registry(Displayed, Mapping[str, Process]):
-    """The installed processes by name.
+    """The installed processes by name. Each also answers to its aliases, which are not listed.
 
     Attributes
     ----------
@@ -40,6 +40,7 @@ class Registry(Displayed, Mapping[str, Process]):
 
     def __init__(self, processes: Mapping[str, Process], failures: Mapping[str, str]) -> None:
         self._processes = dict(processes)
+        self._aliases: dict[str, Process] = {}
         self._owners: dict[str, str] = {}
         self.failures = dict(failures)
 
@@ -49,9 +50,10 @@ class Registry(Displayed, Mapping[str, Process]):
         return tuple(self.failures.values())
 
     def __getitem__(self, name: str) -> Process:
-        if name in self._processes:
-            return self._processes[name]
-        error = UnknownName("process", name, self._processes)
+        known = self._processes | self._aliases
+        if name in known:
+            return known[name]
+        error = UnknownName("process", name, known)
         if name in self.failures:
             error.args = (self.failures[name],)
         raise error
@@ -71,23 +73,27 @@ class Registry(Displayed, Mapping[str, Process]):
             loaded = []
             messages.append(f"Plugin {plugin} was not loaded: {kind}{error}{_where(error, entry)}")
         for p in loaded:
-            if p.name in self._processes:
+            if p.name in self._owners:
                 messages.append(
                     f"Plugin {plugin} repeats the process name {p.name!r} of plugin "
                     f"{self._owners[p.name]}, which is kept. Rename the process."
                 )
             else:
                 self._processes[p.name], self._owners[p.name] = p, plugin
+                # A copy made with dataclasses.replace still has the aliases of its original.
+                for alias in (alias for alias in p.aliases if alias not in self._owners):
+                    self._aliases[alias], self._owners[alias] = p, plugin
         for message in messages:
             self.failures[entry.name] = f"{self.failures.get(entry.name, '')} {message}".strip()
             warnings.warn(message, PluginWarning, stacklevel=3)
 
     def _table(self) -> Table:
-        rows = [
-            [name, p.drift, p.diffusion, ", ".join(f"{k}={v:g}" for k, v in p.parameters.items())]
-            for name, p in self.items()
-        ]
-        header = ["name", "D1", "D2", "defaults"]
+        rows = []
+        for name, p in self.items():
+            names = ", ".join([name, *(alias for alias, q in self._aliases.items() if q is p)])
+            defaults = ", ".join(f"{k}={v:g}" for k, v in p.parameters.items())
+            rows.append([names, p.title, p.drift, p.diffusion, defaults])
+        header = ["name", "title", "D1", "D2", "defaults"]
         return Table("Installed processes", header, rows, problem_lines(self.problems))
 
 
@@ -159,6 +165,7 @@ def process(name: str | Process, /, **parameters: float) -> Process:
     Examples
     --------
     >>> km.process("feller", a=0.1, b=1, B=0.25)
+    >>> km.process("cir", kappa=0.5, theta=0.04, sigma=0.1)
     """
     if not isinstance(name, str | Process):
         raise InputError(f"Expected a km.Process or the name of one, not {name!r:.80}.")

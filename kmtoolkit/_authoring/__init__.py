@@ -1,1 +1,1 @@
-"""Tools for the authors of plugins: the checks behind `check_process`, and `new-plugin`."""
+"""For those who write a process: `model`, the checks behind `check_process`, and `new-plugin`."""

@@ -23,8 +23,9 @@ _REMEDY = "Correct it, or give a domain= that leaves this point out."
 
 
 def check(p: Process) -> Iterator[Check]:
-    """D1 and D2 are real throughout the domain, D2 is not negative, and every parameter counts."""
-    for part, examine in (("drift", _drift), ("diffusion", _diffusion)):
+    """Every part is real throughout the domain, D2 is not negative, and every parameter counts."""
+    parts = {"drift": _drift, "diffusion": _diffusion} | ({"jumps": _jumps} if p.jumps else {})
+    for part, examine in parts.items():
         try:
             yield Check(part, "sound", examine(p))
         except (Fault, KMError) as error:
@@ -32,10 +33,10 @@ def check(p: Process) -> Iterator[Check]:
         except NameError, TypeError:
             text = f"NumPy and SciPy cannot evaluate {getattr(p, part)}, or its derivatives."
             yield Check(part, "fault", f"{text} Write it with functions that they have.")
-    used = p.drift.free_symbols | p.diffusion.free_symbols | p.domain.free_symbols
+    used = sp.Tuple(*p._parts, p.domain).free_symbols
     for name, symbol in p.symbols.items():
         if symbol not in used:
-            text = "It is in neither the drift, the diffusion nor the domain, so it has no effect."
+            text = "It is in neither the equation nor the domain, so it has no effect."
             yield Check(f"parameter {name}", "unchecked", text)
 
 
@@ -54,6 +55,17 @@ def _diffusion(p: Process) -> str:
         where = min(negative, key=_oddness)
         raise Fault(f"D2 of {p.name!r} is negative at x = {where:g}. {_REMEDY}")
     return "positive inside the domain"
+
+
+def _jumps(p: Process) -> str:
+    assert p.jumps is not None
+    for name, part in zip(("rate", "size", "mean"), p.jumps.parts, strict=True):
+        points, values = _real_values(p, part)
+        if name != "mean" and (negative := points[(values < 0) & ~at_an_end(p, points)]).size:
+            where = min(negative, key=_oddness)
+            raise Fault(f"their {name}, {part}, is negative at x = {where:g}. {_REMEDY}")
+    ends = " and ".join(f"{end:g}" for end in p.bounds if math.isfinite(end))
+    return "real throughout the domain" + (f", and mirrored at {ends}" if ends else "")
 
 
 def _real_values(p: Process, expr: sp.Expr) -> tuple[Floats, Floats]:
@@ -122,4 +134,5 @@ def _route(case: Trial) -> str:
 
 def _paths(case: Trial) -> str:
     simulate(case.process, 2, case.intervals[0], rng=0, x0=case.x0, scheme="taylor")
-    return "drift and diffusion compile and run"
+    parts = "drift, diffusion and jumps" if case.process.jumps else "drift and diffusion"
+    return f"{parts} compile and run"

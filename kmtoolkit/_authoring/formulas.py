@@ -54,6 +54,8 @@ def _short_time(formula: Formula, case: Trial) -> None:
     p, k = case.process, formula.order
     noise = 0 if formula.kind == "deterministic" else p.D2(case.x0)
     limit = {1: p.D1(case.x0), 2: noise}.get(k, 0) + np.zeros(len(case.x0))
+    if p.jumps and formula.kind == "exact":
+        limit = limit + p.evaluate(p.jumps.coefficient(k), case.x0)
     found = _values(formula, case, 1e-14 * case.time)
     scale = np.ptp(case.x0) ** k / (math.factorial(k) * case.time)
     wrong = ~(np.abs(found - limit) <= 1e-7 * (np.abs(limit) + scale))

@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
 
+from kmtoolkit._process.derived import solved_for_parameters
 from kmtoolkit._process.domain import natural_domain
 from kmtoolkit._process.formulas import Formula, expression
 from kmtoolkit._process.jumps import Jumps
@@ -21,6 +22,7 @@ from kmtoolkit._support.expressions import kinks, numpy_function, tau, x
 
 # sympy turns `a > 0` into True when `a` is declared positive, so assumptions are constraints too.
 _ASSUMED = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
+_CLOSED_FORMS = {"formulas": (), "sampler": None, "log_density": None}  # With their defaults.
 _NAMES_OF_TIME = ("t", "time")
 # Rates and sizes of jumps that depend on x are checked at these distances from 0 and the ends.
 _CHECKED_DISTANCES = np.outer([-1, 1], np.geomspace(1e-6, 1e6, 241))
@@ -70,8 +72,13 @@ class Process:
     domain
         A `sympy.Interval`, whose ends may hold parameters. By default it is the real line or,
         if D2 has zeros that confine the process, the interval between them.
-    description, references
-        A sentence and sources for the catalogue.
+    title, description, references
+        The full name, a sentence and sources, for reports and the catalogue.
+    aliases
+        Other names that `km.process` answers to.
+    derived
+        The parameters as another field writes them: an expression for each name, as in
+        ``{"theta": b / a}``. Fits report them, and `with_parameters` takes them.
     formulas
         Closed forms of the finite-time coefficients, each a `Formula`.
     sampler
@@ -89,6 +96,9 @@ class Process:
     jumps: Jumps | None = None
     constraints: Sequence[sp.Basic] = ()
     domain: sp.Interval = None
+    title: str = ""
+    aliases: Sequence[str] = ()
+    derived: Mapping[str, sp.Expr] = frozendict()
     description: str = ""
     references: Sequence[str] = ()
     formulas: Sequence[Formula] = ()
@@ -98,9 +108,12 @@ class Process:
     # `dataclasses.replace` hands every field back as if it had been declared. Handing back this
     # one too is what tells an inferred domain, to be inferred anew, from a declared one.
     _inferred: sp.Interval | None = field(default=None, compare=False)
+    # Likewise the jumps, and the closed forms that were written for them.
+    _written_for: tuple[Jumps | None, dict[str, Any]] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         _check_types(self)
+        self._drop_outdated_forms()
         infer = self.domain is None or self._domain_inferred
         drift = expression(f"The drift of {self.name!r}", self.drift)
         diffusion = expression(f"The diffusion of {self.name!r}", self.diffusion)
@@ -145,6 +158,11 @@ class Process:
             "_inferred": None,
             "domain": sp.S.Reals if infer else declared("domain", self.domain),
             "constraints": tuple(dict.fromkeys(c for c in constraints if c is not sp.true)),
+            "aliases": tuple(self.aliases),
+            "derived": frozendict(
+                (name, declared(f"derived {name}", expression(f"The derived {name}", expr)))
+                for name, expr in self.derived.items()
+            ),
             "references": tuple(self.references),
             "formulas": tuple(
                 replace(f, expr=declared(f"{f.kind} formula of order {f.order}", f.expr, x, tau))
@@ -162,6 +180,15 @@ class Process:
             object.__setattr__(self, "_inferred", own)
             self._set_values(self.parameters)
         self._check_jumps()
+        forms = {name: getattr(self, name) for name in _CLOSED_FORMS}
+        object.__setattr__(self, "_written_for", (self.jumps, forms))
+
+    def _drop_outdated_forms(self) -> None:
+        """A copy with other jumps must not keep the formulas, sampler or density of the old."""
+        jumps, forms = self._written_for or (self.jumps, {})
+        for name, form in forms.items():
+            if jumps != self.jumps and getattr(self, name) is form:
+                object.__setattr__(self, name, _CLOSED_FORMS[name])
 
     @property
     def _domain_inferred(self) -> bool:
@@ -206,13 +233,45 @@ class Process:
             )
 
     def with_parameters(self, /, **values: float) -> Process:
-        """Return the same process with some parameter values changed."""
+        """Return the same process with some parameter values changed.
+
+        If a `derived` name is given, the other derived values stay as they are.
+        """
         for name in values:
-            checks.choice(f"parameter of {self.name}:", name, self.parameters)
+            checks.choice(f"parameter of {self.name}:", name, [*self.parameters, *self.derived])
+        if not values.keys() <= self.parameters.keys():
+            return self._with_derived(values)
         changed = copy.copy(self)
         changed._set_values({**self.parameters, **values})
         changed._check_jumps()
         return changed
+
+    def _with_derived(self, given: Mapping[str, float]) -> Process:
+        names, solution = solved_for_parameters(self.derived)
+        direct = {name: value for name, value in given.items() if name in self.parameters}
+        if not solution or direct.keys() & solution.keys():
+            theirs = (
+                f"either {', '.join(solution)} or {', '.join(self.derived)}, and not some of each"
+            )
+            raise InputError(
+                f"Give {self.name!r} {theirs if solution else ', '.join(self.parameters)}. "
+                f"{', '.join(given)} do not settle its parameters."
+            )
+        values = {**self.parameters, **self.derived_values, **given}
+        numbers = [np.float64(checks.number(f"{k} of {self.name!r}", v)) for k, v in values.items()]
+        arguments = (*self._symbols, *names)
+        with np.errstate(all="ignore"):
+            found = {k: float(numpy_function(e, arguments)(*numbers)) for k, e in solution.items()}
+        changed = self.with_parameters(**direct, **found)
+        for name, value in changed.derived_values.items():
+            if name in given and not np.isclose(value, given[name], atol=0):
+                raise InputError(f"No parameters of {self.name!r} give {name} = {given[name]:g}.")
+        return changed
+
+    @property
+    def derived_values(self) -> frozendict[str, float]:
+        """The value of each `derived` expression."""
+        return frozendict((name, float(self._constant(e))) for name, e in self.derived.items())
 
     @property
     def symbols(self) -> dict[str, sp.Symbol]:
@@ -322,7 +381,15 @@ def _check_types(p: Process) -> None:
     require(len({*names, "x", "tau"}) == len(names) + 2, "parameters", "distinct, and not x or tau")
     require(isinstance(p.jumps, Jumps | None), "jumps", "a km.Jumps")
     require(isinstance(p.domain, sp.Interval | None), "domain", "a sympy.Interval")
-    for attribute, kind in (("constraints", object), ("references", str), ("formulas", Formula)):
+    require(isinstance(p.title, str), "title", "text")
+    require(
+        isinstance(p.derived, Mapping)
+        and all(isinstance(name, str) and name not in names for name in p.derived),
+        "derived",
+        "a mapping from new names to expressions",
+    )
+    lists = {"constraints": object, "aliases": str, "references": str, "formulas": Formula}
+    for attribute, kind in lists.items():
         items = getattr(p, attribute)
         ok = isinstance(items, list | tuple) and all(isinstance(item, kind) for item in items)
         require(ok, attribute, "a list" if kind is object else f"a list of {kind.__name__}")

@@ -1,1 +1,1 @@
-"""The processes of Anteneodo and Queirós (arXiv:1010.0854), one a file."""
+"""The built-in processes, one a file: those of arXiv:1010.0854, and others in common use."""

@@ -40,6 +40,7 @@ def km_processes() -> list[km.Process]:
     return [
         km.Process(
             name="cubic",
+            title="Cubic-drift process",
             drift=-a * x - b * x**3,
             diffusion=C,
             parameters={a: -0.1, b: 1.0, C: 0.0025},

@@ -68,13 +68,16 @@ def km_processes() -> list[km.Process]:
     return [
         km.Process(
             name="feller",
+            title="Feller (Cox-Ingersoll-Ross, CIR) process",
+            aliases=["cir"],
+            derived={"kappa": a, "theta": b / a, "sigma": sp.sqrt(2 * B)},
             drift=b - a * x,
             diffusion=B * x,
             parameters={a: 0.1, b: 1.0, B: 0.25},
             constraints=[B >= 0, b >= 0],
             domain=sp.Interval(0, sp.oo),
-            description="Feller (square-root, Cox-Ingersoll-Ross) process. "
-            "Paths touch the origin when b < B.",
+            description="A positive quantity that is pulled towards one level, with noise that "
+            "grows as its square root. Paths touch the origin when b < B.",
             references=["Anteneodo and Queirós, arXiv:1010.0854, section III and Figs. 1 and 2"],
             sampler=sampler,
             log_density=log_density,

@@ -22,6 +22,7 @@ def km_processes() -> list[km.Process]:
     return [
         km.Process(
             name="hull_white",
+            title="Hull-White variance process (GARCH diffusion)",
             drift=b - a * x,
             diffusion=A * x**2,
             parameters={a: 1.0, b: 1.0, A: 0.1},

@@ -33,11 +33,15 @@ def km_processes() -> list[km.Process]:
     return [
         km.Process(
             name="ou",
+            title="Ornstein-Uhlenbeck (Vasicek) process",
+            aliases=["vasicek"],
+            derived={"kappa": a, "theta": b / a, "sigma": sp.sqrt(2 * C)},
             drift=b - a * x,
             diffusion=C,
             parameters={a: 1.0, b: 0.0, C: 0.5},
             constraints=[C >= 0],
-            description="Ornstein-Uhlenbeck process: linear relaxation with additive noise.",
+            description="A pull towards one level in proportion to the distance, with constant "
+            "noise. In finance it is the Vasicek model of interest rates.",
             references=["Anteneodo and Queirós, arXiv:1010.0854, section III"],
             sampler=sampler,
             log_density=log_density,

@@ -18,6 +18,7 @@ def km_processes() -> list[km.Process]:
     return [
         km.Process(
             name="power_drift",
+            title="Power-law drift process",
             drift=-h * sp.sign(x) * sp.Abs(x) ** n,
             diffusion=C,
             parameters={h: 1.0, n: 2.0, C: 0.1},

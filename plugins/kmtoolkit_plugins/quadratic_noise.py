@@ -36,6 +36,7 @@ def km_processes() -> list[km.Process]:
     return [
         km.Process(
             name="quadratic_noise",
+            title="Pearson diffusion (linear drift, quadratic noise)",
             drift=b - a * x,
             diffusion=A * x**2 + B * x + C,
             parameters={a: 1.0, b: 0.0, A: 0.1, B: 0.0, C: 0.5},

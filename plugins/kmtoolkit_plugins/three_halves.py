@@ -27,6 +27,7 @@ def km_processes() -> list[km.Process]:
     return [
         km.Process(
             name="three_halves",
+            title="Three-halves process",
             drift=b - a * x,
             diffusion=C * x**3,
             parameters={a: 1.0, b: 1.0, C: 0.002},

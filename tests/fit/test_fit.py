@@ -48,7 +48,11 @@ def recovered(p, series, **options):
 @pytest.mark.parametrize(
     ("p", "dt"),
     [
-        *((p, km.stationary(p).relaxation_time) for p in km.processes().values()),
+        *(
+            (p, km.stationary(p).relaxation_time)
+            for p in km.processes().values()
+            if p.name not in ("gbm", "jump_ou")  # These have no steady state, or have jumps.
+        ),
         (km.process("feller"), 0.1),
         (km.process("feller", B=3), 5),
         (km.process("cubic"), 0.1),

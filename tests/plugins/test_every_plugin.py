@@ -14,9 +14,15 @@ PATHS = {"exact": 100_000, "independent": 5000, "weak_noise": 100_000, "determin
 @cache
 def simulated(p, kind):
     """A start, an interval and integrated jumps, in the regime that a kind of formula describes."""
-    steady = km.stationary(p)
-    x0 = float(steady.quantile(0.9))
-    tau = 8 * steady.relaxation_time if kind == "independent" else 0.7 / abs(float(p.D1(x0, 1)))
+    try:
+        x0 = float(km.stationary(p).quantile(0.9))
+    except km.NoSteadyState:
+        x0 = 2.0
+    tau = (
+        8 * km.stationary(p).relaxation_time
+        if kind == "independent"
+        else 0.7 / abs(float(p.D1(x0, 1)))
+    )
     strengths = [s.name for s in p.diffusion.free_symbols - {km.x}]
     p = p.with_parameters(**{name: NOISE[kind] * p.parameters[name] for name in strengths})
     ends = km.simulate(p, 2, tau, rng=0, x0=x0, paths=PATHS[kind], scheme="taylor").values[:, 1]

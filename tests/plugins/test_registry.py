@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import pytest
 
@@ -101,3 +102,34 @@ def test_a_wrong_name_or_value_gets_a_suggestion(name, values, message):
     with pytest.raises(km.InputError, match=message) as caught:
         km.process(name, **values)
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+def test_every_built_in_process_has_a_title_that_the_list_shows():
+    assert all(p.title and p.title in repr(km.processes()) for p in km.processes().values())
+
+
+@pytest.mark.parametrize(("alias", "name", "noise"), [("vasicek", "ou", 1), ("cir", "feller", 3)])
+def test_finance_finds_its_names_and_parameters(alias, name, noise):
+    assert km.process(alias) == km.process(name) and alias not in list(km.processes())
+    p = km.process(alias, kappa=2, theta=0.05, sigma=0.1)
+    assert (p.D1(3), p.D2(3)) == pytest.approx((2 * (0.05 - 3), 0.1**2 * noise / 2))
+    expected = {"kappa": 4, "theta": 0.05, "sigma": 0.1}
+    assert dict(p.with_parameters(kappa=4).derived_values) == pytest.approx(expected)
+    with pytest.raises(km.InputError, match="not some of each"):
+        km.process(alias, kappa=2, b=1)
+    with pytest.raises(km.InputError, match=r"sigma = -0\.1"):
+        km.process(alias, sigma=-0.1)
+
+
+def test_a_plugin_cannot_take_an_alias(install):
+    install("copy", plugin(returning("cir")))
+    with pytest.warns(km.PluginWarning, match="repeats .*'cir'"):
+        assert km.process("cir").name == "feller"
+
+
+def test_closed_forms_do_not_outlive_a_change_of_jumps():
+    ou, jumps = km.process("ou"), km.Jumps(1, 1)
+    for p in (replace(ou, jumps=jumps), replace(km.process("jump_ou"), jumps=None)):
+        assert (p.formulas, p.sampler, p.log_density) == ((), None, None)
+    assert replace(ou, jumps=jumps, sampler=print).sampler is print
+    assert replace(km.process("jump_ou"), name="other").sampler

@@ -20,12 +20,13 @@ def new_plugin(name: str, parent: str | Path = ".") -> Path:
     if not isinstance(name, str) or len(name) > _LONGEST or not _NAME.fullmatch(name):
         raise InputError(
             f"{name!r:.80} cannot name a plugin. Use up to {_LONGEST} ASCII letters and digits, "
-            "starting with a letter, with - or _ between words, as in 'double_well'."
+            "starting with a letter, with - or _ between words, as in 'triple_well'."
         )
     folder = Path(parent, f"kmtoolkit-{name}")
     if folder.exists() or folder.is_symlink():
         raise InputError(f"{folder} already exists. Move it away, or choose another name.")
-    if _plain(name) in {_TAKEN, *map(_plain, processes())}:
+    installed = (word for p in processes().values() for word in (p.name, *p.aliases))
+    if _plain(name) in {_TAKEN, *map(_plain, installed)}:
         raise InputError(f"The name {name!r} is taken by what is installed. Choose another.")
     module = f"kmtoolkit_{_plain(name)}"
     targets = {
