@@ -32,6 +32,7 @@ lazy from kmtoolkit._support.errors import (
 lazy from kmtoolkit._support.expressions import tau, x
 lazy from kmtoolkit._theory.boundaries import Boundary, boundaries
 lazy from kmtoolkit._theory.formula import formula
+lazy from kmtoolkit._theory.passage import passage_probability, passage_time
 lazy from kmtoolkit._theory.routes import coefficients, correlation, moments
 lazy from kmtoolkit._theory.stationary import Stationary, stationary
 
@@ -73,6 +74,8 @@ __all__ = [
     "invert_linear_drift",
     "model",
     "moments",
+    "passage_probability",
+    "passage_time",
     "plot",
     "process",
     "processes",

@@ -14,6 +14,7 @@ from kmtoolkit._process.derived import solved_for_parameters
 from kmtoolkit._process.domain import natural_domain
 from kmtoolkit._process.formulas import Formula, expression
 from kmtoolkit._process.jumps import Jumps
+from kmtoolkit._process.removable import repairs, suspects
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError, NotAvailable, UnknownName
@@ -197,7 +198,8 @@ class Process:
     def _set_values(self, given: Mapping[str, Any]) -> None:
         values = {k: checks.number(f"Parameter {k} of {self.name!r}", v) for k, v in given.items()}
         object.__setattr__(self, "parameters", Parameters(values))
-        self.__dict__.pop("bounds", None)
+        for cached in ("bounds", "kinks"):
+            self.__dict__.pop(cached, None)
         for constraint in self.constraints:
             if not self._constant(constraint):
                 names = sorted(s.name for s in constraint.free_symbols)
@@ -289,7 +291,7 @@ class Process:
         low, high = self._constant(self.domain.start), self._constant(self.domain.end)
         return float(low) + 0.0, float(high) + 0.0  # Adding zero turns -0.0 into 0.0.
 
-    @property
+    @cached_property
     def kinks(self) -> tuple[float, ...]:
         """The points inside the domain where the drift or diffusion may not be smooth."""
         points = {complex(self._constant(k)) for part in self._parts for k in kinks(part)}
@@ -318,7 +320,18 @@ class Process:
     def _bound(self, expr: sp.Expr, interval: float = np.nan) -> Callable[[Floats], Any]:
         """A bare function of x for inner loops. A constant expression gives a scalar."""
         function = numpy_function(expr, (tau, *self._symbols, x))
-        return partial(function, np.float64(interval), *self._floats())
+        bound = partial(function, np.float64(interval), *self._floats())
+        if not suspects(expr) or expr.has(tau):
+            return bound
+        needed = repairs(expr, self._symbols, tuple(self._floats()))
+
+        def repaired(points: Floats) -> Floats:
+            values = bound(points)
+            for repair in needed:
+                values = repair.applied(points, values)
+            return values
+
+        return repaired
 
     def _floats(self) -> Iterator[np.float64]:
         # NumPy scalars give inf and nan where Python floats would raise or turn complex.

@@ -1,16 +1,19 @@
 """The stationary density, exp(integral of D1/D2) / D2, on a mesh that finds its own scale."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import NoSteadyState, NotAvailable
 from kmtoolkit._theory.boundaries import Boundary, boundaries
-from kmtoolkit._theory.landscape import CLOSEST, has_noise, sign_changes
+from kmtoolkit._theory.landmarks import DOUBLINGS, landmarks, with_landmarks
+from kmtoolkit._theory.landscape import CLOSEST, has_noise, probes, sign_changes
 from kmtoolkit._theory.panels import NODES, Piecewise, quadrature, subdivide, summed_outwards
 
 # A moment that diverges only beyond this many widths has a plateau: no experiment sees its tail.
@@ -19,7 +22,10 @@ PLATEAU_TOLERANCE = 1e-5
 
 _DEPTH = 800.0  # Below exp(-800) of the peak a density underflows.
 _RESOLVED_DEPTH = 200.0
-_MOST_PANELS = 20_000
+_STEEPEST = 4.0  # In e-folds across one panel.
+_FAR_FROM_PEAK = 50.0  # In e-folds. Sums start at the peak, where rounding matters most.
+_USELESS = 1e-5  # With a larger error in the log of the density, none is given.
+_MOST_PANELS, _MOST_TURNS, _MOST_ROUNDS = 20_000, 200, 40
 
 
 class StationaryDensity:
@@ -54,52 +60,54 @@ class StationaryDensity:
 
     def _build_mesh(self) -> None:
         p = self.process
-        low, high = p.bounds
         # Between these turning points, the mass for each unit of noise-scaled length is monotone.
-        turns = sign_changes(p, lambda x: p.D1(x) - p.D2(x, 1) / 2)
-        turns = turns[np.argsort(np.abs(turns))[:200]]
-        ladders = [np.array([*turns, *p.kinks, *([0.0] if low < 0 < high else [])])]
-        for centre in {*ladders[0], low, high} - {-math.inf, math.inf}:
-            steps = 2.0 ** np.arange(-130, 130)
-            steps = steps[steps > abs(centre) * (CLOSEST if centre in p.bounds else 1e-15)]
-            for side in (-1, 1):
-                x = centre + side * steps
-                if centre not in p.bounds:
-                    # Start at the scale on which the density changes, or far below it at a kink.
-                    change = np.abs(steps * p.D1(x) / p.D2(x))
-                    change += np.abs(np.log(p.D2(x) / p.D2(centre)))
-                    x = x[np.argmax(change > (1e-9 if centre in p.kinks else 0.05)) :]
-                ladders.append(x)
-        edges = np.unique(np.concatenate(ladders))
-        edges = edges[(low < edges) & (edges < high)]
-        sound = np.isfinite(p.D1(edges) / p.D2(edges)) | np.isin(edges, p.kinks)
-        self.edges = _thinned(edges[sound], ladders[0], p.bounds)
+        turns = sign_changes(p, lambda x: p.D1(x) - p.D2(x, 1) / 2, _nearest(landmarks(p), 8))
+        turns = _nearest(turns, _MOST_TURNS)
+        self.edges = with_landmarks(p, _ladders(p, turns))
         self._peak = float(self.edges[np.abs(self.edges).argmin()])
-        for _ in range(40):
+        for _ in range(_MOST_ROUNDS):
             level = self._integrate()
-            if level.max() > 50:  # Sum from the peak, where rounding matters most.
+            while level.max() > _FAR_FROM_PEAK and self._peak != self.edges[level.argmax()]:
                 self._peak = float(self.edges[level.argmax()])
                 level = self._integrate()
             self._peak = float(self.edges[level.argmax()])
             level -= level.max()
             alive = np.flatnonzero(level > -_DEPTH)
-            keep = slice(max(alive[0] - 1, 0), alive[-1] + 2)
-            self.edges, level = self.edges[keep], level[keep]
-            self._integrate()
-            # Barriers between wells are resolved to any depth, since they set the slowest rate.
-            top = np.maximum(level[1:], level[:-1])
+            first, last = max(alive[0] - 1, 0), min(alive[-1] + 1, len(level) - 1)
+            error = np.abs(self._exponent.terms[first:last, -2:]).max(axis=1)
+            self.edges, level = self.edges[first : last + 1], level[first : last + 1]
             self.turns = np.sort(turns[(self.edges[0] < turns) & (turns < self.edges[-1])])
-            wells = np.flatnonzero((top > -_RESOLVED_DEPTH) | np.isin(self.edges[1:], self.turns))
-            needed = np.zeros(len(top), bool)
-            needed[wells[0] : wells[-1] + 1] = True
-            rough = np.abs(self._exponent.terms[:, -2:]).max(axis=1) > 1e-11 * (1 - top)
-            rough &= np.diff(self.edges) > 1e-5 * np.abs(self.edges[1:])
-            pieces = np.ceil(np.abs(np.diff(level)) / 4).clip(1 + rough, 8).astype(int)
-            pieces[~needed | (top < -2 * _DEPTH)] = 1
+            pieces, rough = self._pieces(level, error)
             if pieces.max() == 1 or pieces.sum() > _MOST_PANELS:
                 break
-            self.edges = subdivide(self.edges, pieces)
+            self.edges = np.union1d(subdivide(self.edges, pieces), self._towards_kinks(rough))
+        if (error * np.exp(np.maximum(level[1:], level[:-1]))).max() > _USELESS:
+            raise NotAvailable(
+                f"The stationary density of {p.name!r} cannot be resolved near x = "
+                f"{self.edges[(error * np.exp(level[1:])).argmax()]:g}, where D1 / D2 has a pole "
+                "or wiggles too fast. If a pole confines the process, end its domain= there."
+            )
         self._integrate()
+
+    def _pieces(self, level: Floats, error: Floats) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """How to cut each panel, and whether that is because D1/D2 is not smooth on it."""
+        top, widths = np.maximum(level[1:], level[:-1]), np.diff(self.edges)
+        # Barriers between wells are resolved to any depth, since they set the slowest rate.
+        wells = np.flatnonzero((top > -_RESOLVED_DEPTH) | np.isin(self.edges[1:], self.turns))
+        needed = np.zeros(len(top), bool)
+        needed[wells[0] : wells[-1] + 1] = True
+        needed &= top >= -2 * _DEPTH
+        rounding = 1e-14 * np.abs(self.edges[1:]) / widths
+        rough = needed & (error > (1e-11 + rounding) * (1 - top))
+        pieces = np.ceil(np.abs(np.diff(level)) / _STEEPEST).clip(1 + rough, 8).astype(int)
+        return np.where(needed, pieces, 1), rough
+
+    def _towards_kinks(self, rough: NDArray[np.bool_]) -> Floats:
+        """Halving is slow towards a singular point, so close in on kinks geometrically."""
+        ends = np.array([self.edges[:-1][rough], self.edges[1:][rough]])
+        at_kink = np.isin(ends, self.process.kinks)
+        kinks, others = ends[at_kink], ends[::-1][at_kink]
+        return (kinks + np.outer(2.0 ** -np.arange(1, 12), others - kinks)).ravel()
 
     def _integrate(self) -> Floats:
         """Integrate D1/D2, and return the log of the mass around each edge."""
@@ -123,17 +131,49 @@ class StationaryDensity:
         return self._log_tails[side] - self._decays[side] * np.abs(np.log(ratio))
 
     def pdf(self, x: Floats) -> Floats:
-        low, high = self.process.bounds
         with np.errstate(all="ignore"):
-            # At a finite end, take the limit from inside.
-            x = np.where(x == low, np.nextafter(low, high), x)
-            x = np.where(x == high, np.nextafter(high, low), x)
-            result = self.log_pdf(x)
-            for side, outside in enumerate((x < self.edges[0], x > self.edges[-1])):
+            return np.exp(self._log_pdf_anywhere(x))
+
+    def _log_pdf_anywhere(self, x: Floats) -> Floats:
+        low, high = self.process.bounds
+        # At a finite end, take the limit from inside.
+        x = np.where(x == low, np.nextafter(low, high), x)
+        x = np.where(x == high, np.nextafter(high, low), x)
+        result = self.log_pdf(x)
+        for side, outside in enumerate((x < self.edges[0], x > self.edges[-1])):
+            if outside.any():
                 distance = np.abs(x - self._origins[side])
                 tail = self._log_beyond(side, x) + np.log(self._decays[side]) - np.log(distance)
                 result = np.where(outside, np.where(np.isnan(tail), -np.inf, tail), result)
-            return np.where((x < low) | (x > high), 0.0, np.exp(result))
+        return np.where((x < low) | (x > high), -np.inf, result)
+
+    def potential(self, x: Floats) -> Floats:
+        """Minus the log of the density, also where that underflows."""
+        p, (low, high) = self.process, self.process.bounds
+        with np.errstate(all="ignore"):
+            result = np.array(-self._log_pdf_anywhere(x))
+            deep = (result > _RESOLVED_DEPTH / 2) & (np.minimum(x - low, high - x) > DOUBLINGS[0])
+            if deep.any():
+                result[deep] = np.log(p.D2(x[deep])) + self._log_norm - self._far_exponent(x[deep])
+        return result
+
+    def _far_exponent(self, x: Floats) -> Floats:
+        """The integral of D1/D2 from the peak, on panels that reach all of `x`."""
+        p = self.process
+        edges = np.union1d(with_landmarks(p, _ladders(p, self.turns)), [*x, self._peak])
+        edges = edges[(min(x.min(), self._peak) <= edges) & (edges <= max(x.max(), self._peak))]
+        slope = Piecewise.of(lambda at: p.D1(at) / p.D2(at), subdivide(edges, 4))
+        areas = slope.terms[:, 0] * np.diff(slope.edges)
+        exponent = summed_outwards(areas, int(np.searchsorted(slope.edges, self._peak)))
+        return exponent[np.searchsorted(slope.edges, x)]
+
+    def slope(self, x: Floats) -> Floats:
+        """A function with the sign of the density's slope."""
+        return self.process.D1(x) - self.process.D2(x, 1)
+
+    def survey(self) -> Floats:
+        """Points so close that no well or barrier lies hidden between two of them."""
+        return np.union1d(self.points, probes(self.process, _nearest(self.turns, 4)))
 
     @cached_property
     def _cumulative(self) -> Piecewise:
@@ -192,14 +232,34 @@ class StationaryDensity:
         return float((terms * np.sign(offset) ** order).sum() + beyond @ np.sign(rims) ** order)
 
 
-def _thinned(edges: Floats, centres: Floats, bounds: tuple[float, float]) -> Floats:
-    """Drop edges that overlapping ladders have put needlessly close together."""
-    distance = np.abs(edges[:, None] - np.append(centres, bounds)).min(axis=1)
-    kept = [0]
-    for i in range(1, len(edges)):
-        if edges[i] - edges[kept[-1]] >= 0.3 * distance[i]:
-            kept.append(i)
-    return edges[kept]
+def _nearest(points: Iterable[float], count: int) -> Floats:
+    return np.array(sorted(points, key=abs)[:count])
+
+
+def _ladders(p: Process, turns: Floats) -> Floats:
+    """Edges that double their distance from each turn, kink and end, up to half way to the next."""
+    low, high = p.bounds
+    fixed = np.array([low, high, *p.kinks, *([0.0] if low < 0 < high else [])])
+    apart = ~np.isclose(turns[:, None], fixed, rtol=1e-12, atol=0).any(axis=1)
+    centres = np.union1d(fixed, turns[apart])
+    origins, gaps = np.r_[centres[:-1], centres[1:]], np.r_[np.diff(centres), -np.diff(centres)]
+    origins, gaps = origins[np.isfinite(origins), None], gaps[np.isfinite(origins), None]
+    rungs, at_end = origins + np.sign(gaps) * DOUBLINGS, np.isin(origins, p.bounds)
+    kept = (np.abs(origins) * np.where(at_end, CLOSEST, 1e-15) < DOUBLINGS) & (
+        0.4 * np.abs(gaps) > DOUBLINGS
+    )
+    # Inside the domain, a ladder starts at the scale on which the density changes.
+    force, noise = np.zeros(rungs.shape), np.full(rungs.shape, np.nan)
+    noise[kept] = p.D2(rungs[kept])
+    force[kept] = p.D1(rungs[kept]) / noise[kept]
+    innermost = np.take_along_axis(noise, kept.argmax(axis=1)[:, None], axis=1)
+    change = np.abs(DOUBLINGS * force) + np.abs(np.log(noise / innermost))
+    kept &= (at_end | np.logical_or.accumulate(change > 0.05, axis=1)) & np.isfinite(force)
+    middles = (centres[1:] + centres[:-1]) / 2
+    inner = np.r_[centres, middles]
+    inner = inner[(low < inner) & (inner < high)]
+    sound = np.isfinite(p.D1(inner) / p.D2(inner)) | np.isin(inner, p.kinks)
+    return np.union1d(inner[sound], rungs[kept])
 
 
 def _require_steady_state(p: Process) -> None:

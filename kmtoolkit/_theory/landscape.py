@@ -12,6 +12,7 @@ from kmtoolkit._support.errors import InputError
 from kmtoolkit._support.expressions import polynomial
 
 _DISTANCES = np.geomspace(1e-40, 1e40, 961)
+_FRACTIONS = np.linspace(0, 1, 257)
 
 # Nearer than this to a non-zero point, relatively, rounding spoils the distance to it.
 CLOSEST = 1e-9
@@ -22,10 +23,12 @@ def probes(p: Process, centres: Iterable[float] = ()) -> Floats:
     low, high = p.bounds
     around = [
         centre + side * _DISTANCES[CLOSEST * abs(centre) < _DISTANCES]
-        for centre in {0.0, low, high, *p.kinks, *centres}
+        for centre in {0.0, low, high, *p.kinks[:1], *p.kinks[-1:], *centres}
         for side in (-1, 1)
     ]
-    points = np.unique(np.concatenate(around))
+    # A spline has dozens of kinks, and its pieces need no more than a few points each.
+    pieces = np.linspace(p.kinks[:-1], p.kinks[1:], 17).ravel()
+    points = np.unique(np.concatenate([*around, pieces]))
     return points[(low < points) & (points < high)]
 
 
@@ -34,23 +37,29 @@ def at_an_end(p: Process, points: Floats) -> NDArray[np.bool_]:
     return np.asarray(np.isclose(points[:, None], p.bounds, rtol=1e-6, atol=0).any(axis=1))
 
 
-def sign_changes(p: Process, function: Callable[[Floats], Floats]) -> Floats:
-    """The points of the domain where `function` changes sign."""
-    found = np.empty(0)
+def sign_changes(
+    p: Process, function: Callable[[Floats], Floats], near: Iterable[float] = ()
+) -> Floats:
+    """The points of the domain where `function` changes sign. It looks closely `near` some."""
+    found = crossings(function, probes(p, near))
     # A second look around the first finds catches clusters far from the origin.
-    for _ in range(2):
-        points = probes(p, found[np.argsort(np.abs(found))[:8]])
-        signs = np.sign(function(points))
-        points, signs = points[np.abs(signs) == 1], signs[np.abs(signs) == 1]
-        at = np.flatnonzero(signs[:-1] != signs[1:])
-        left, right, rows = points[at], points[at + 1], np.arange(len(at))
-        for _ in range(9):
-            grid = np.linspace(left, right, 65, axis=1)
-            crossed = np.sign(function(grid)) != signs[at, None]
-            first = np.maximum(crossed.argmax(axis=1), 1)
-            left, right = grid[rows, first - 1], grid[rows, first]
-        found = np.where(left * right <= 0, 0.0, right)
-    return found
+    nearest = found[np.argsort(np.abs(found))[:8]]
+    return crossings(function, probes(p, [*near, *nearest])) if nearest.any() else found
+
+
+def crossings(function: Callable[[Floats], Floats], points: Floats) -> Floats:
+    """Where `function` changes sign between sorted `points`, to rounding."""
+    signs = np.sign(function(points))
+    points, signs = points[np.abs(signs) == 1], signs[np.abs(signs) == 1]
+    at = np.flatnonzero(signs[:-1] != signs[1:])
+    left, right, rows = points[at], points[at + 1], np.arange(len(at))
+    for _ in range(7 if len(at) else 0):  # 256 ** 7 passes the digits of a float.
+        grid = left[:, None] + (right - left)[:, None] * _FRACTIONS
+        grid[:, -1] = right
+        crossed = np.sign(function(grid)) != signs[at, None]
+        first = np.maximum(crossed.argmax(axis=1), 1)
+        left, right = grid[rows, first - 1], grid[rows, first]
+    return np.where(np.sign(left) != np.sign(right), 0.0, right)
 
 
 def coefficients_of(p: Process, expr: object) -> Floats | None:

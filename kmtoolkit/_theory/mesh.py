@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._theory.landmarks import with_landmarks
 from kmtoolkit._theory.panels import subdivide
 from kmtoolkit._theory.reach import Reach
 
@@ -35,7 +36,7 @@ def first_mesh(p: Process, x0: Floats, tau: float, ways: list[Reach], walls: Flo
     gaps = np.diff(edges)
     sliver = np.r_[False, gaps[1:-1] < 0.1 * np.minimum(gaps[:-2], gaps[2:]), False]
     drop = np.r_[False, sliver] | np.r_[sliver & np.isin(edges[1:], fixed), False]
-    return with_layers(p, edges[~drop | np.isin(edges, fixed)], tau)
+    return with_layers(p, with_landmarks(p, edges[~drop | np.isin(edges, fixed)]), tau)
 
 
 def with_layers(p: Process, edges: Floats, tau: float) -> Floats:

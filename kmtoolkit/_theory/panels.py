@@ -45,6 +45,30 @@ def summed_outwards(areas: Floats, origin: int) -> Floats:
     return np.concatenate([below, [0.0], np.cumsum(areas[origin:])])
 
 
+def last_terms(values: Floats) -> Floats:
+    """For values at the Gauss points of each panel, about how far their polynomial is off."""
+    return np.abs(values @ gauss(values.shape[-1])[2][:, -2:]).max(axis=-1)
+
+
+@cache
+def _antiderivative(count: int) -> Floats:
+    """The matrix from Legendre terms to those of the integral from -1."""
+    return legendre.legint(np.eye(count), lbnd=-1, axis=1)
+
+
+def running_integral(values: Floats, edges: Floats, origin: int) -> tuple[Floats, Floats]:
+    """The integral from edge `origin` of values at the Gauss points: there, and at the edges."""
+    half = np.diff(edges)[:, None] / 2
+    at_edges = summed_outwards((values * half) @ gauss(NODES)[1], origin)
+    return at_edges[:-1, None] + half * (values @ _integral_at_nodes()), at_edges
+
+
+@cache
+def _integral_at_nodes() -> Floats:
+    nodes, _, to_terms = gauss(NODES)
+    return to_terms @ _antiderivative(NODES) @ legendre.legvander(nodes, NODES).T
+
+
 @dataclass(frozen=True)
 class Piecewise:
     """A function given by Legendre `terms` of shape (..., panel, degree + 1)."""
@@ -81,6 +105,6 @@ class Piecewise:
     def integral(self, zero_at: int = 0) -> Piecewise:
         """The antiderivative that vanishes at edge `zero_at`."""
         widths = np.diff(self.edges)
-        terms = legendre.legint(self.terms, lbnd=-1, axis=1) * widths[:, None] / 2
+        terms = self.terms @ _antiderivative(self.terms.shape[1]) * widths[:, None] / 2
         terms[:, 0] += summed_outwards(self.terms[:, 0] * widths, zero_at)[:-1]
         return Piecewise(self.edges, terms)

@@ -15,8 +15,9 @@ from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError, NotAvailable
 from kmtoolkit._theory.density import StationaryDensity
 from kmtoolkit._theory.hierarchy import closed_hierarchy
+from kmtoolkit._theory.landscape import crossings
 from kmtoolkit._theory.mixing import Mixing
-from kmtoolkit._theory.passage import passage_time
+from kmtoolkit._theory.passage import time_between
 from kmtoolkit._theory.rates import slowest_rates
 
 MAX_RATES = 40
@@ -41,6 +42,42 @@ class Stationary(Displayed):
     def pdf(self, x: ArrayLike) -> Any:
         """The density; zero outside the domain."""
         return self._density.pdf(checks.reals("x", x))[()]
+
+    def potential(self, x: ArrayLike) -> Any:
+        """Minus the log of the density: the landscape in which the process moves.
+
+        Heights are in units of the noise. For a constant D2 = C, they are those of the potential
+        of the drift divided by C. It is inf outside the domain.
+        """
+        return self._density.potential(checks.reals("x", x))[()]
+
+    @cached_property
+    def _extrema(self) -> tuple[Floats, Floats]:
+        density, (low, high) = self._density, self.process.bounds
+        with np.errstate(all="ignore"):
+            points = density.survey()
+            places = crossings(density.slope, points)
+            signs = np.sign(density.slope(points))
+        signs = signs[np.abs(signs) == 1]
+        if not len(signs):
+            return places, places
+        # A density that rises towards a wall has a well there. Wells and barriers then alternate.
+        places = np.r_[[low][: int(signs[0] < 0)], places, [high][: int(signs[-1] > 0)]]
+        places = places[np.isfinite(places)]
+        return places[::2], places[1::2]
+
+    @property
+    def wells(self) -> Floats:
+        """Where the potential has its minima, the levels at which the process lingers, rising."""
+        return self._extrema[0].copy()
+
+    @property
+    def barriers(self) -> Floats:
+        """Where the potential has its maxima: ``barriers[i]`` lies between wells i and i + 1.
+
+        The height above the well below is ``potential(barriers[i]) - potential(wells[i])``.
+        """
+        return self._extrema[1].copy()
 
     def cdf(self, x: ArrayLike) -> Any:
         """The probability of a value below `x`."""
@@ -97,7 +134,12 @@ class Stationary(Displayed):
         barrier grows. It is zero from a natural end, which a path takes forever to leave.
         """
         upper = checks.choice("side", side, ("below", "above")) == "above"
-        return 1 / passage_time(self._density, checks.number("top", top), upper)
+        level, (low, high) = checks.number("top", top), self.process.bounds
+        if not low < level < high:
+            raise InputError(
+                f"top = {level:g} is outside the domain. Choose a value between {low:g} and {high:g}."
+            )
+        return 1 / time_between(self.process, high if upper else low, level)
 
     @cached_property
     def _mixing(self) -> Mixing:

@@ -5,6 +5,7 @@ import pytest
 import sympy as sp
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.integrate import cumulative_simpson, simpson
 
 import kmtoolkit as km
 
@@ -140,3 +141,82 @@ def test_boundaries_follow_fellers_classes(p, kinds):
 def test_no_steady_state_says_why(p, reason):
     with pytest.raises(km.NoSteadyState, match=reason):
         km.stationary(p)
+
+
+def by_quadrature(potential, grid):
+    density = np.exp(potential(grid).min() - potential(grid))
+    return density / simpson(density, x=grid)
+
+
+@pytest.mark.parametrize("width", [0.003, 1e-6])
+@pytest.mark.parametrize(
+    "shape",
+    [lambda u: sp.exp(-(u**2) / 2), lambda u: 1 / (1 + u**2), lambda u: 1 - sp.tanh(u) ** 2],
+    ids=["gauss", "lorentz", "tanh"],
+)
+def test_a_narrow_deep_well_is_found(shape, width):
+    potential = x**2 / 2 - 14 * shape((x - 1.3) / width)
+    steady = km.stationary(km.Process("trap", -potential.diff(x), 1, {}))
+    grid = 1.3 + width * np.sinh(np.linspace(-1, 1, 40_001) * np.arcsinh(10 / width))
+    density = by_quadrature(sp.lambdify(x, potential), grid)
+    assert steady.mean == pytest.approx(simpson(grid * density, x=grid), rel=1e-6)
+    assert steady.wells[-1] == pytest.approx(1.3, abs=width / 100)
+    assert len(steady.wells) == len(steady.barriers) + 1 == 2
+
+
+def test_a_density_that_cannot_be_resolved_says_so():
+    with pytest.raises(km.NotAvailable, match="cannot be resolved"):
+        km.stationary(km.Process("comb", -x + 1e7 * sp.sin(1e7 * x), 1, {}))
+
+
+@pytest.mark.parametrize(
+    ("term", "centre", "limit"),
+    [
+        (sp.sin(x) / x, 0, 1),
+        ((1 - sp.cos(x)) / x**2, 0, 0.5),
+        (1 / sp.tanh(x) - 1 / x, 0, 0),
+        ((x - 0.3) / (1 - sp.exp(-(x - 0.3) / 0.7)) / 3, 0.3, 0.7 / 3),
+        ((sp.sqrt(1 + x**2) - 1) / x**2, 0, 0.5),
+    ],
+    ids=str,
+)
+def test_a_removable_zero_over_zero(term, centre, limit):
+    grid = centre + 0.01 * (np.arange(-1500, 1500) + 0.5)
+    for p in (km.Process("drift", term - x, 1, {}), km.Process("noise", -x, 1 + term**2, {})):
+        exponent = cumulative_simpson(p.D1(grid) / p.D2(grid), x=grid, initial=0)
+        density = by_quadrature(lambda at: np.log(p.D2(at)) - exponent, grid)  # noqa: B023
+        assert_allclose(km.stationary(p).pdf(grid[1400:1600]), density[1400:1600], rtol=1e-6)
+        assert np.isfinite(km.stationary(p).pdf(centre) + km.stationary(p).relaxation_time)
+        assert len(km.stationary(p).wells) == 1
+        assert not km.coefficients(p, centre, 0.5).problems
+    assert_allclose(p.D2(centre + np.array([0, 1e-13, -1e-10])), 1 + limit**2, rtol=1e-9)
+
+
+def test_a_zero_over_zero_at_a_wall():
+    p = km.Process("own", 2 * (1 - sp.exp(-x)) / x - x, sp.exp(x / 9) - 1 + x, {}, domain=HALF_LINE)
+    assert km.boundaries(p)[0].decay == pytest.approx(1.8)
+
+
+@pytest.mark.parametrize("noise", [0.3, 0.25 / 30, 1e-5])
+def test_wells_barriers_and_heights_of_a_tilted_double_well(noise):
+    y = x - 100
+    steady = km.stationary(km.Process("tilted", y - y**3 + 0.3, noise, {}))
+    roots = np.sort(np.roots([-1, 0, 1, 0.3]))
+    assert_allclose(steady.wells - 100, roots[::2], rtol=1e-9)
+    assert_allclose(steady.barriers - 100, roots[1:2], rtol=1e-9)
+    heights = np.diff(roots**4 / 4 - roots**2 / 2 - 0.3 * roots) / noise
+    assert_allclose(np.diff(steady.potential(100 + roots)), heights, rtol=1e-8)
+
+
+def test_the_potential_is_minus_the_log_of_the_density():
+    points = np.array([-1, 1e-300, 3, 1e5])
+    expected = -stats.gamma(4, scale=2.5).logpdf(points)
+    assert_allclose(km.stationary("feller").potential(points), expected, rtol=1e-9)
+    assert km.stationary("feller").wells == pytest.approx([7.5])
+
+
+def test_wells_at_walls():
+    steady = km.stationary(WRIGHT_FISHER)
+    assert steady.wells.tolist() == [0, 1]
+    assert steady.barriers == pytest.approx([0.4])
+    assert km.stationary(KNOWN[-1][0]).wells.size == 0
