@@ -41,7 +41,7 @@ class Window:
 
 
 @kernel
-def _log_masses(table: Floats, lower: Floats, upper: Floats) -> Floats:
+def log_masses(table: Floats, lower: Floats, upper: Floats) -> Floats:
     """Logs of the integrals of exp(table). Beyond its ends the table goes on as a power law."""
     result, last = np.empty(len(lower)), len(table) - 1
     for n in range(len(lower)):
@@ -114,7 +114,7 @@ def _read(tables: Floats, row: Floats, column: Floats, blend: Floats) -> Floats:
     return result
 
 
-def _product(a: Floats, b: Floats) -> Floats:
+def product(a: Floats, b: Floats) -> Floats:
     result = a @ b
     result += FLOOR
     return result
@@ -139,27 +139,22 @@ class CellChain:
 
     def __init__(self, lamperti: LampertiMap, window: Window, level: int) -> None:
         self.lamperti, cells = lamperti, window.cells << level
-        ends = np.clip(lamperti.position(np.array(window.ends)), 0, len(lamperti.y) - 1)
-        ends = np.where(np.isinf(window.ends), [0, len(lamperti.y) - 1], ends)
-        self.origin, top = interpolate(lamperti.y, ends)
-        self.width = (top - self.origin) / cells
-        self.faces = lamperti.position_of_y(self.origin + self.width * np.arange(cells + 1))
-        self.faces[[0, -1]] = ends
-        self.log_mass = _log_masses(lamperti.log_speed_per_knot, self.faces[:-1], self.faces[1:])
+        self.faces, self.origin, self.width = lamperti.divide(window.ends, cells)
+        self.log_mass = log_masses(lamperti.log_speed_per_knot, self.faces[:-1], self.faces[1:])
         doublings = window.doublings + 2 * level
         step = window.tau / 2.0**doublings
         log_flow = interpolate(lamperti.log_speed_in_y, self.faces) + np.log(step / self.width / 2)
         log_flow[[0, -1]] = np.where(window.open, log_flow[[0, -1]], -np.inf)
         power = _one_step(self.log_mass, log_flow, max(0.5 - self.width**2 / (6 * step), 0.0))
         for done in range(doublings - 2 * window.banded):
-            power = _product(power, power)
+            power = product(power, power)
             if done % 8 == 7 and not any(window.open):
                 power /= power.sum(axis=1, keepdims=True)  # Each squaring doubles the rounding.
         self.steps = power[None]
         if window.banded:
             powers = {1: power}
             for a, b in ((1, 1), (2, 2), (4, 1), (4, 2), (4, 4), (8, 2), (8, 4), (8, 8)):
-                powers[a + b] = _product(powers[a], powers[b])
+                powers[a + b] = product(powers[a], powers[b])
             self.steps = np.array([powers[round(4 * m)] for m in MULTIPLES])
 
     def _index(self, y: Floats) -> Floats:
@@ -181,7 +176,7 @@ class CellChain:
         cell = np.clip(np.rint(self._index(y1)), 0, last)
         index = cell.astype(int)
         inside = np.clip(position1, self.faces[index], self.faces[index + 1])
-        part = _log_masses(self.lamperti.log_speed_per_knot, self.faces[index], inside)
+        part = log_masses(self.lamperti.log_speed_per_knot, self.faces[index], inside)
         share = np.minimum(np.exp(part - self.log_mass[index]), 1)
         up_to = _read(_mirrored(np.cumsum(self.steps, axis=2)), row, cell, blend)
         return up_to - (1 - share) * _read(_mirrored(self.steps), row, cell, blend)

@@ -170,17 +170,27 @@ class LampertiMap:
             position = np.clip(position + np.clip(step, -0.5, 0.5), 0, last)
         return position
 
-    def cuts(self, low: float, high: float, margin: float) -> tuple[Cut, Cut]:
+    def divide(self, ends: tuple[float, float], cells: int) -> tuple[Floats, float, float]:
+        """The positions of the faces of equal cells, the y of the first face, and their width."""
+        last = len(self.y) - 1
+        outer = np.where(np.isinf(ends), [0, last], np.clip(self.position(np.array(ends)), 0, last))
+        origin, top = interpolate(self.y, outer)
+        width = (top - origin) / cells
+        faces = self.position_of_y(origin + width * np.arange(cells + 1))
+        faces[[0, -1]] = outer
+        return faces, origin, width
+
+    def cuts(self, low: float, high: float, margin: float, fall: float = _RARE) -> tuple[Cut, Cut]:
         """Where paths between two positions seldom go: `margin` further in y, or far uphill."""
         last = len(self.y) - 1
         below = np.arange(np.clip(int(np.floor(low)), 0, last), -1, -1)
         above = np.arange(np.clip(int(np.ceil(high)), 0, last), last + 1)
-        return self._cut(below, margin, -np.inf), self._cut(above, margin, np.inf)
+        return self._cut(below, margin, fall, -np.inf), self._cut(above, margin, fall, np.inf)
 
-    def _cut(self, outwards: NDArray[np.intp], margin: float, end: float) -> Cut:
+    def _cut(self, outwards: NDArray[np.intp], margin: float, fall: float, end: float) -> Cut:
         speed, y = self.log_speed_in_y[outwards], self.y[outwards]
         far = np.abs(y - y[0]) > margin
-        rare = speed < np.maximum.accumulate(speed) - _RARE
+        rare = speed < np.maximum.accumulate(speed) - fall
         stop = int(np.argmax(far | rare)) or len(y) - 1
         # A wall just beyond the cut is cheap to include, and its stencil is the right one.
         if abs(y[-1] - y[stop]) <= abs(y[stop] - y[0]) / 5:

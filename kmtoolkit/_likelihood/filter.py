@@ -1,0 +1,183 @@
+"""The likelihood of readings that came through a sensor, of a process that may jump.
+
+A filter carries what is known of x from one reading to the next, and so gives each reading's
+density given all before it. Which filter serves, and on what cells, is a plan. Under one plan the
+likelihood is smooth in the process and the sensor, so its differences are good scores.
+"""
+
+import copy
+
+import numpy as np
+from scipy.special import ndtr
+
+from kmtoolkit._likelihood.dynamics import Dynamics
+from kmtoolkit._likelihood.grid import GridFilter, choose_cells
+from kmtoolkit._likelihood.kalman import linear_filter, local_filter
+from kmtoolkit._likelihood.lamperti import SPACINGS, Knots, LampertiMap
+from kmtoolkit._likelihood.readings import Blur, Readings
+from kmtoolkit._likelihood.walk import Walk
+from kmtoolkit._support.checks import Floats
+
+# More terms than this are summed in blocks, which keeps their scores small and loses nothing.
+MOST_TERMS = 250_000
+# The cells cannot be trusted with a reading whose density, in spreads of the data, is lower.
+_LOST = 1e-9
+# Rounding acts as noise until its step is this many times the spread of a predicted reading.
+_COARSE_ROUNDING = 1.5
+
+
+class FilterLikelihood:
+    """The likelihood of `readings`, given the first of each run.
+
+    Attributes
+    ----------
+    values, weights
+        The log density of each reading (0 for the first of a run) or their sums in blocks; ones.
+    loglik
+        Their sum. It is -inf if the process has no noise where the readings lie.
+    exact
+        Whether the filter makes no approximation.
+    error
+        A rough size of the numerical error of one value.
+    """
+
+    def __init__(self, dynamics: Dynamics, readings: Readings, blur: Blur) -> None:
+        self.dynamics, self.readings, self.blur = dynamics, readings, blur
+        self._grid: GridFilter | None = None
+        self._lost: np.ndarray | None = None
+        self._block = -(-len(readings) // MOST_TERMS)
+        self._noise_reach = 2 * np.sqrt(max(blur.variance, 0))
+        self.error = 0.0
+        with np.errstate(all="ignore"):
+            self.exact = dynamics.gaussian and not self._coarsely_rounded()
+            if not self.exact:
+                self._plan()
+        self.values = self.nearby(dynamics)
+        self.weights = np.ones(len(self.values))
+        self.loglik = float(self.values.sum())
+
+    def _coarsely_rounded(self) -> bool:
+        readings = self.readings
+        diffusion = float(np.max(self.dynamics.D2(np.array([readings.extent.centre]))))
+        step = min(2 * diffusion * readings.short, readings.extent.spread**2)
+        return readings.rounding**2 > _COARSE_ROUNDING**2 * (step + 2 * self.blur.variance)
+
+    def _plan(self) -> None:
+        dynamics, readings, blur = self.dynamics, self.readings, self.blur
+        for self._spacing in SPACINGS:
+            lamperti = self._map(dynamics)
+            if not lamperti.usable or lamperti.resolved:
+                break
+        if not lamperti.usable:
+            return
+        chosen = choose_cells(dynamics, lamperti, readings, blur)
+        if chosen and blur.exposure < np.inf:
+            walk = Walk(dynamics, lamperti, chosen[0])
+            if np.all(np.diff(walk.x) > 0) and np.isfinite(walk.dx).all():
+                self._grid = GridFilter(walk, chosen[0], readings, blur)
+        if not self._grid:
+            self.error = 1.0 if self._coarsely_rounded() else _curvature(dynamics, readings)
+
+    def _map(self, dynamics: Dynamics) -> LampertiMap:
+        extent = self.readings.extent.drawn_in(self._noise_reach, dynamics.bounds)
+        knots = Knots(extent, dynamics.bounds, dynamics.kinks, self._spacing)
+        return LampertiMap(dynamics, knots, extent)
+
+    def nearby(
+        self, dynamics: Dynamics, blur: Blur | None = None, values: Floats | None = None
+    ) -> Floats:
+        """The `values` for a process, a sensor and readings within a few per cent of these."""
+        with np.errstate(all="ignore"):
+            terms = self._run(dynamics, blur or self.blur, values, with_cdf=False)[0]
+        terms[self.readings.firsts] = 0
+        terms[~(terms < np.inf)] = -np.inf
+        if self._block > 1:
+            return np.add.reduceat(terms, np.arange(0, len(terms), self._block))
+        return terms
+
+    def moved(self, dynamics: Dynamics, blur: Blur | None = None) -> FilterLikelihood:
+        """The likelihood of a `nearby` process and sensor, under this one's plan."""
+        moved = copy.copy(self)
+        moved.dynamics, moved.blur = dynamics, blur or self.blur
+        moved.values = self.nearby(dynamics, blur)
+        moved.loglik = float(moved.values.sum())
+        return moved
+
+    def cdf(self) -> Floats:
+        """The chance of a lower reading, for each but a run's first. Uniform if the model holds."""
+        with np.errstate(all="ignore"):
+            below = self._run(self.dynamics, self.blur, None, with_cdf=True)[1]
+        return np.clip(np.delete(below, self.readings.firsts), 0, 1)
+
+    def last_state(self) -> tuple[float, float]:
+        """The mean and the variance of x at the last reading, given all readings."""
+        self._spacing = getattr(self, "_spacing", SPACINGS[0])
+        with np.errstate(all="ignore"):
+            lamperti = self._map(self.dynamics)
+            return self._local(self.dynamics, lamperti, self.blur, self.readings.values, False)[2]
+
+    def _run(
+        self, dynamics: Dynamics, blur: Blur, values: Floats | None, with_cdf: bool
+    ) -> tuple[Floats, Floats]:
+        readings = self.readings
+        values = readings.values if values is None else values
+        if self.exact:
+            return self._linear(dynamics, blur, values, with_cdf)
+        lamperti = self._map(dynamics)
+        if not lamperti.usable:
+            return np.full(len(values), -np.inf), np.full(len(values), np.nan)
+        if not self._grid:
+            return self._local(dynamics, lamperti, blur, values, with_cdf)[:2]
+        walk = Walk(dynamics, lamperti, self._grid.cells)
+        density, below = self._grid.run(walk, blur, values, with_cdf)
+        if self._lost is None:
+            wild = density * readings.extent.spread < _LOST
+            self._lost = np.setdiff1d(np.flatnonzero(wild | self._grid.too_soon), readings.firsts)
+        terms, lost = np.log(density, out=density), self._lost
+        if len(lost):
+            local, local_below, _ = self._local(dynamics, lamperti, blur, values, with_cdf)
+            ceiling = np.where(
+                self._grid.too_soon[lost], np.inf, np.log(_LOST / readings.extent.spread)
+            )
+            terms[lost] = np.minimum(local[lost], ceiling)
+            if with_cdf:
+                below[lost] = local_below[lost]
+        return terms, below
+
+    def _sensor(self, blur: Blur) -> tuple[tuple[float, float], float, float]:
+        """What Kalman's filters take: the start, the noise with the rounding, and the exposure."""
+        noise = blur.variance + self.readings.rounding**2 / 12
+        start = self.readings.start.without(noise)
+        return (start.mean, start.variance), float(noise), float(blur.exposure)
+
+    def _linear(
+        self, dynamics: Dynamics, blur: Blur, values: Floats, with_cdf: bool
+    ) -> tuple[Floats, Floats]:
+        readings = self.readings
+        points = readings.start.mean + np.array([0, readings.extent.spread])
+        drift, diffusion = dynamics.D1(points) + np.zeros(2), np.max(dynamics.D2(points))
+        linear = float(drift[0]), float(np.diff(drift)[0] / np.diff(points)[0]), float(diffusion)
+        terms, scores = linear_filter(values, readings.intervals, linear, *self._sensor(blur))
+        return terms, ndtr(scores) if with_cdf else scores
+
+    def _local(
+        self, dynamics: Dynamics, lamperti: LampertiMap, blur: Blur, values: Floats, with_cdf: bool
+    ) -> tuple[Floats, Floats, tuple[float, float]]:
+        x = lamperti.x
+        columns = [
+            x,
+            dynamics.D1(x),
+            dynamics.D2(x),
+            *(dynamics.jumps(x) if dynamics.jumps else ()),
+        ]
+        table = np.column_stack(np.broadcast_arrays(*columns))
+        return local_filter(values, self.readings.intervals, table, *self._sensor(blur), with_cdf)
+
+
+def _curvature(dynamics: Dynamics, readings: Readings) -> float:
+    """The error of Kalman's filter: the square of what the drift's bend does to a step."""
+    x = readings.sample
+    width = np.minimum(np.sqrt(2 * dynamics.D2(x) * readings.short), readings.extent.spread)
+    bend = dynamics.D1(x + width) - 2 * dynamics.D1(x) + dynamics.D1(x - width)
+    effects = np.nan_to_num(bend * readings.short / width) ** 2
+    return float(np.mean(np.minimum(effects, 1)))

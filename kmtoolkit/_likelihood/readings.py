@@ -1,0 +1,142 @@
+"""Readings in the order in which they were taken: the form in which a filter takes its data."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kmtoolkit._likelihood.dynamics import Extent
+from kmtoolkit._likelihood.rounding import rounding_step
+from kmtoolkit._series import Series
+from kmtoolkit._support.checks import Floats
+
+# So many values describe where the readings lie.
+_SAMPLE = 256
+# With fewer runs, their first readings are too few to show where runs tend to start.
+_MANY_RUNS = 16
+# A shortened record keeps this many stretches from all over the whole.
+_STRETCHES = 20
+
+
+@dataclass(frozen=True)
+class Blur:
+    """A sensor in numbers: the variance of its noise, and the length of its exposure.
+
+    No exposure reaches back past the reading before, so inf stands for each whole interval.
+    """
+
+    variance: float = 0.0
+    exposure: float = 0.0
+
+
+@dataclass(frozen=True)
+class Start:
+    """What is known of x before the first reading of a run: a sample, its mean and its variance."""
+
+    sample: Floats
+    mean: float
+    variance: float
+
+    def without(self, noise_variance: float) -> Start:
+        """The same, drawn together so that the sensor's share of the variance is gone."""
+        left = max(self.variance - noise_variance, 0.0)
+        shrink = np.sqrt(left / self.variance) if self.variance else 0.0
+        return Start(self.mean + shrink * (self.sample - self.mean), self.mean, left)
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """The values that are present, each with the time since the one before.
+
+    That interval is inf for the first of a run. `rounding` is the step between the values that the
+    instrument can show, or 0.
+    """
+
+    values: Floats
+    intervals: Floats
+    rounding: float = 0.0
+
+    @classmethod
+    def of(cls, series: Series) -> Readings:
+        values, firsts = series.flat, np.asarray(series.starts[:-1])
+        if series.dt and not np.isnan(values).any():
+            intervals = np.full(len(values), series.dt)
+        else:
+            present = np.flatnonzero(~np.isnan(values))
+            values, firsts = values[present], np.searchsorted(present, firsts)
+            if series.dt:
+                intervals = series.dt * np.diff(present, prepend=0)
+            else:
+                intervals = np.diff(series.flat_times[present], prepend=0)
+        intervals[firsts[firsts < len(values)]] = np.inf
+        # numba compiles once for arrays that it may write to, and again for any others.
+        return cls(np.array(values, dtype=float), intervals, rounding_step(values))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def shortened(self, most: int) -> Readings:
+        """At most `most` readings, in stretches from all over the record."""
+        if len(self) <= most:
+            return self
+        length = most // _STRETCHES
+        firsts = np.linspace(0, len(self) - length, _STRETCHES).astype(int)
+        at = (firsts[:, None] + np.arange(length)).ravel()
+        intervals = self.intervals[at]
+        intervals[::length] = np.inf
+        return replace(self, values=self.values[at], intervals=intervals)
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        """The index of each run's first reading."""
+        return np.flatnonzero(np.isinf(self.intervals))
+
+    @property
+    def count(self) -> int:
+        """The number of readings that follow another."""
+        return len(self) - len(self.firsts)
+
+    @cached_property
+    def shortest(self) -> float:
+        return float(self.intervals.min())
+
+    @cached_property
+    def short(self) -> float:
+        """An interval that three quarters of all reach."""
+        some = _spread_out(self.intervals[np.isfinite(self.intervals)])
+        return float(np.quantile(some, 0.25, method="lower"))
+
+    @cached_property
+    def sample(self) -> Floats:
+        """Evenly spaced quantiles of the values."""
+        return _quantiles(self.values)
+
+    @cached_property
+    def extent(self) -> Extent:
+        centre = float(self.values.mean())
+        spread = float(np.abs(self.values - centre).mean())
+        return Extent(float(self.values.min()), float(self.values.max()), centre, spread)
+
+    @cached_property
+    def start(self) -> Start:
+        """Runs start where many of them are seen to, or else wherever the readings lie."""
+        firsts = self.values[self.firsts]
+        if len(firsts) >= _MANY_RUNS:
+            return Start(_quantiles(firsts), float(firsts.mean()), float(firsts.var()))
+        mean, variance = self.extent.centre, float(self.values.var())
+        if (farthest := float(np.abs(firsts - mean).max())) ** 2 < 16 * variance:
+            return Start(self.sample, mean, variance)
+        # A run was released far from where it settles, so nothing is assumed of its start.
+        return Start(mean + farthest * np.linspace(-5, 5, _SAMPLE), mean, 25 / 3 * farthest**2)
+
+
+def _spread_out(values: Floats) -> Floats:
+    most = 64 * _SAMPLE
+    if len(values) <= most:
+        return values
+    return values[np.random.default_rng(0).integers(len(values), size=most)]
+
+
+def _quantiles(values: Floats) -> Floats:
+    ordered = np.sort(_spread_out(values))
+    return ordered[((np.arange(_SAMPLE) + 0.5) / _SAMPLE * len(ordered)).astype(int)]
