@@ -6,53 +6,108 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri, xlogy
 
 from kmtoolkit._diagnose.markov import whitened_sums
-from kmtoolkit._diagnose.record import Record, ranks, wrap
+from kmtoolkit._diagnose.record import MOST_ANCHORS, Record, once_per_series, ranks, wrap
 from kmtoolkit._diagnose.significance import STRICT_LEVEL
+from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.statistics import legendre_scores, sidak
 
+# Samples count as independent only if their correlation is surely below this. They are then at
+# least 1.4 relaxation times apart, and sampling more often is the right advice.
+INDEPENDENT_BELOW = 0.25
+_SURELY = 2.58  # Standard errors, for a chance of 0.5% on each side.
 _MODES = 4
+# Most series are plainly dependent in a few pairs. Only the others need a closer look.
+_LOOKS = (2048, MOST_ANCHORS // 4, 1_000_000)
+_PLAIN_LEVEL = 1e-12
+_ENTROPY_PAIRS = 50_000
 
 
 @dataclass(frozen=True)
-class Dependence:
-    """`monotone` is the rank correlation. The slowest mode of a diffusion is monotone and does not
-    oscillate, so its samples are never `anticorrelated`, nor dependent in a way `not_monotone`.
+class Independence:
+    """Whether successive samples are "dependent", "independent", or "too few" to tell.
 
-    `reversible_p` is the p-value that pairs look the same forwards and backwards in time.
+    `monotone` is their rank correlation, and its size is surely below `bound`. The slowest mode of
+    a diffusion is monotone and does not oscillate, so its samples are never `anticorrelated`, nor
+    dependent in a way that is `not_monotone`.
     """
 
-    p: float
-    relative_entropy: float
-    monotone: float
-    anticorrelated: bool
-    not_monotone: bool
-    reversible_p: float
+    p: float = np.nan
+    pairs: int = 0
+    monotone: float = 0.0
+    bound: float = 1.0
+    anticorrelated: bool = False
+    not_monotone: bool = False
+
+    @property
+    def verdict(self) -> str:
+        if self.p < STRICT_LEVEL:
+            return "dependent"
+        return "independent" if self.bound < INDEPENDENT_BELOW else "too few"
+
+    @property
+    def advice(self) -> str:
+        if self.verdict == "too few":
+            return (
+                "The samples are too few to tell whether each depends on the one before: "
+                "record for longer."
+            )
+        return "Sample more often." if self.verdict == "independent" else ""
+
+    @property
+    def problem(self) -> str | None:
+        if self.verdict == "dependent":
+            return None
+        if self.verdict == "too few":
+            return f"{self.advice} Their correlation could be as high as {self.bound:.2g}."
+        return (
+            "Each sample is as good as independent of the one before (their correlation is below "
+            f"{self.bound:.2g}), so no time scale can be had from them. {self.advice}"
+        )
 
 
-def dependence(record: Record) -> Dependence:
-    """Test successive samples for independence, and measure their mutual information."""
+@once_per_series
+def independence(series: Series) -> Independence:
+    """Test successive samples for independence. Finding no dependence does not yet show it."""
+    for most in _LOOKS:
+        found = _independence(Record(series, most=most))
+        plain = found.p < _PLAIN_LEVEL and found.monotone > INDEPENDENT_BELOW
+        if plain or series.size <= most:
+            break
+    return found
+
+
+def _independence(record: Record) -> Independence:
     n = record.size
-    both = ranks(np.concatenate([record.now, record.next]))
-    before, after = ranks(both[:n]), ranks(both[n:])
+    if n <= _MODES:
+        return Independence(pairs=n)
     circular = record.period is not None
+    before, after = ranks(record.now), ranks(record.next, seed=1)
+    parts = (slice(i, i + _ENTROPY_PAIRS) for i in range(0, n, _ENTROPY_PAIRS))
     # Under independence these correlations are independent Gaussians of variance 1 / n.
-    modes = _modes(before, circular).T @ _modes(after, circular) / n
+    modes = (
+        np.sum([_modes(before[i], circular).T @ _modes(after[i], circular) for i in parts], 0) / n
+    )
     squares = n * modes**2
     leading = 2 if circular else 1
     first = squares.diagonal()[:leading].sum()
     p = sidak(chdtrc(leading, first), chdtrc(_MODES**2 - leading, squares.sum() - first))
     monotone, margin = float(modes.diagonal()[:leading].mean()), 3 / np.sqrt(n)
+    # Fisher's transformation makes the error of a correlation independent of its size.
+    bound = np.tanh(np.arctanh(min(abs(monotone), 0.999)) + _SURELY / np.sqrt(n - 3))
     anticorrelated = bool(p < STRICT_LEVEL and monotone < -margin)
     not_monotone = bool(p < STRICT_LEVEL and np.linalg.norm(modes, 2) > 2 * abs(monotone) + margin)
-    entropy, reversible_p = (
-        _mutual_information(before, after, circular),
-        _reversibility(record, both),
-    )
-    return Dependence(p, entropy, monotone, anticorrelated, not_monotone, reversible_p)
+    return Independence(p, n, monotone, float(bound), anticorrelated, not_monotone)
 
 
-def _reversibility(record: Record, both: Floats) -> float:
+def relative_entropy(record: Record) -> float:
+    """The mutual information of successive samples, in nats."""
+    few = slice(None, None, -(-record.size // _ENTROPY_PAIRS))
+    before, after = ranks(record.now[few]), ranks(record.next[few], seed=1)
+    return _mutual_information(before, after, record.period is not None)
+
+
+def reversibility(record: Record) -> float:
     """Test the detailed balance that every diffusion on a line has in its steady state.
 
     The terms of a reversible diffusion are anticorrelated, so the test errs on the safe side.
@@ -61,6 +116,7 @@ def _reversibility(record: Record, both: Floats) -> float:
     # A circle can carry a current, and so can many runs that relax from their starts.
     if record.series.period or 1000 * restarts**2 > record.size:
         return np.nan
+    both = ranks(np.concatenate([record.now, record.next]))
     # In Gaussian scores the tails, where jumps land, keep their weight.
     z0, z1 = np.split(np.clip(ndtri(both), -3.0, 3.0), 2)
     terms = np.array([z0 * z1 * (z1 - z0), z0 * z1 * (z1**2 - z0**2)])

@@ -10,9 +10,9 @@ from kmtoolkit._diagnose.findings import Findings
 from kmtoolkit._diagnose.record import checked_record
 from kmtoolkit._diagnose.significance import MARKOV_LEVEL, STRICT_LEVEL, passes
 from kmtoolkit._series import Series, as_series
+from kmtoolkit._series.baseline import Baseline
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.display import Displayed, Table, problem_lines
-from kmtoolkit._support.statistics import sidak
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,6 +72,7 @@ class Diagnosis(Displayed):
     measurement_noise: float
     stationary: bool | None
     stationary_p: float
+    baseline: Baseline | None
     lags: Floats
     autocorrelation: Floats
     rates: Floats
@@ -153,7 +154,7 @@ def diagnose(series: Series) -> Diagnosis:
         tau=found.record.tau,
         correlation_time=found.acf.time,
         tau_ratio=found.tau_ratio,
-        relative_entropy=found.dependence.relative_entropy,
+        relative_entropy=found.entropy,
         independence_p=found.dependence.p,
         markov=passes(memory.p, MARKOV_LEVEL),
         markov_p=memory.p,
@@ -162,7 +163,8 @@ def diagnose(series: Series) -> Diagnosis:
         pawula_ratio=tails.ratio,
         measurement_noise=found.noise,
         stationary=found.stationary,
-        stationary_p=sidak(change.level_p, change.size_p),
+        stationary_p=change.p,
+        baseline=change.baseline,
         lags=found.acf.lags,
         autocorrelation=found.acf.correlation,
         rates=found.acf.rates,

@@ -1,54 +1,95 @@
-"""Whether the law of a step stays the same along the record."""
+"""Whether the law of a step stays the same along the record.
+
+The values of a double well can sit on one side for half the record, but its steps, given the value,
+are white noise. So these tests look at the steps, and not at the values.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.fft import dct
+from scipy.special import chdtrc, fdtrc
 lazy from scipy.stats import ks_2samp
 
-from kmtoolkit._diagnose.record import Record
+from kmtoolkit._diagnose.markov import whitened_sums
+from kmtoolkit._diagnose.readings import Design
+from kmtoolkit._diagnose.record import LEAST_PAIRS, Record
 from kmtoolkit._diagnose.significance import STRICT_LEVEL
-from kmtoolkit._diagnose.steps import Steps, direction, size
+from kmtoolkit._diagnose.steps import Smoother, Steps, direction, size
+from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
 
-_BLOCKS = 64  # The record is cut into this many parts,
-_SLOW = 3  # and this many of the cosines over them count as slow.
+# This many steps show a change of 5% in their size, and less than that does a fit no harm.
+_ANCHORS = 2**14
+_BLOCKS = 64  # The record is cut into this many parts.
+_SLOW = 3  # This many of the cosines over them count as slow,
+_FAST = 12  # and those after this many as fast.
 _LEAST_RUNS = 10
+_LONGEST_STEP = 0.3  # In correlation times. A longer step would hide the size of the noise.
 
 
 @dataclass(frozen=True)
-class SlowChange:
-    """P-values for a slow change in the mean step and in its size."""
+class SlowWaves:
+    """P-values for a slow change in the mean step, in its size, and in the pull to the centre."""
 
     level_p: float = np.nan
     size_p: float = np.nan
+    pull_p: float = np.nan
 
 
-def slow_change(steps: Steps) -> SlowChange:
-    """Look for slow waves in what the present value leaves unexplained.
+def long_steps(series: Series, longest: float = np.inf) -> Steps | None:
+    """A bounded number of steps from all over the record, or None if it has too few.
 
-    The values of a double well can sit on one side for half the record, but its steps, given the
-    value, are white noise. So the steps are tested, and not the values.
+    A diffusion is Markov at every lag, so the steps of a finely sampled record are lengthened to
+    cover it, though to no more than the time `longest`.
     """
+    few = Record(series, most=_ANCHORS // 8)
+    if few.size < LEAST_PAIRS:
+        return None
+    forgotten = np.mean(few.difference(few.next, few.now) ** 2) / (2 * np.var(few.now) or 1.0)
+    if not forgotten:
+        return None
+    time = few.tau / -np.log1p(-min(forgotten, 0.99))
+    run = np.median(np.diff(series.starts))
+    lag = min(-(-series.size // _ANCHORS), run / 4, min(_LONGEST_STEP * time, longest) / few.tau)
+    record = Record(series, max(int(lag), 1), _ANCHORS)
+    return Steps(record if record.size >= few.size else few, time)
+
+
+def slow_waves(steps: Steps) -> SlowWaves:
+    """Look for slow waves in what the present value leaves unexplained."""
     if steps.record.size < _BLOCKS or steps.noiseless:
-        return SlowChange()
-    return SlowChange(
-        *(_slow_waves(steps.ahead.residual(f(steps.forward))) for f in (direction, size))
-    )
+        return SlowWaves()
+    heading, length = (steps.ahead.residual(f(steps.forward)) for f in (direction, size))
+    return SlowWaves(*map(_slow_wave_p, (heading, length, heading * np.tanh(steps.x))))
 
 
-def _slow_waves(residuals: Floats) -> float:
+def _slow_wave_p(residuals: Floats) -> float:
     """An F test of the slowest cosines against faster ones, which tolerates a short memory."""
     sums = np.add.reduceat(residuals, np.arange(_BLOCKS) * len(residuals) // _BLOCKS)
-    phases = np.pi * np.outer(np.arange(1, _BLOCKS), np.arange(_BLOCKS) + 0.5) / _BLOCKS
-    power = (np.cos(phases) @ sums) ** 2
-    ratio = power[:_SLOW].mean() / (power[_SLOW:].mean() + 1e-12)
-    return float(fdtrc(_SLOW, len(power) - _SLOW, ratio))
+    power = dct(sums)[1:] ** 2
+    ratio = power[:_SLOW].mean() / (power[_FAST:].mean() + 1e-12)
+    return float(fdtrc(_SLOW, len(power) - _FAST, ratio))
+
+
+def time_matters(steps: Steps, design: Design) -> float:
+    """The p-value that these functions of time add nothing to the value in predicting a step."""
+    record = steps.record
+    # Not the coordinate of `steps`: only in the values themselves does a baseline simply add.
+    smoother = Smoother(record.now, None if record.series.dt else record.interval())
+    scores, _ = smoother.standardise(record.next - record.now)
+    times = record.series.flat_times[record.index]
+    columns = np.array([smoother.residual(column) for column in design(times).T])
+    # The regressors of a large baseline are nearly dependent once the value is known.
+    basis = np.linalg.qr(columns.T)[0].T
+    products = basis * smoother.residual(direction(scores))
+    return float(chdtrc(len(products), np.sum(whitened_sums(products) ** 2)))
 
 
 def runs_relax(record: Record) -> bool:
     """Whether many runs start from another distribution than the one in which they end."""
-    first = record.now[record.index == record.first]
-    last = record.next[record.index + record.lag == record.end - 1]
+    series = record.series
+    first, last = series.flat[series.starts[:-1]], series.flat[series.starts[1:] - 1]
+    first, last = first[~np.isnan(first)], last[~np.isnan(last)]
     enough = min(len(first), len(last)) >= _LEAST_RUNS
     return enough and bool(ks_2samp(first, last, method="asymp").pvalue < STRICT_LEVEL)

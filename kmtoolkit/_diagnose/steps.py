@@ -11,6 +11,7 @@ from kmtoolkit._support.checks import Floats
 # The mean of |z| for a unit Gaussian.
 _MEAN_SIZE = np.sqrt(2 / np.pi)
 _BOUND = 3.0  # Standard deviations at which a step is cut off: few Gaussian steps are longer.
+_NOISE_SAMPLE = 2048  # Steps enough to see whether there is any noise in them.
 
 
 def spread_knots(x: Floats, count: int) -> Floats:
@@ -23,6 +24,16 @@ def spread_knots(x: Floats, count: int) -> Floats:
     knots[[0, -1]] = x.min(), x.max()
     knots = np.unique(knots)
     return knots if len(knots) > 1 else knots[0] + np.array([0.0, 1.0])
+
+
+def _shifted(sums: Floats) -> Floats:
+    """Sums over cells, each moved from the knot at the cell's start to the one at its end."""
+    return np.concatenate([[0.0], sums[:-1]])
+
+
+def _under_hats(total: Floats, upper: Floats) -> Floats:
+    """Share each cell's `total` between its two knots, of which the second gets `upper`."""
+    return total - upper + _shifted(upper)
 
 
 class Smoother:
@@ -39,33 +50,44 @@ class Smoother:
         self.weight = (x - self.knots[cell]) / np.diff(self.knots)[cell]
         self.cell = cell + len(self.knots) * group
         self.size = len(self.knots) * self.classes
+        self._moments = [self._sum(w) for w in (None, self.weight, self.weight**2)]
 
-    def _sum(self, values: Floats) -> Floats:
+    def _sum(self, values: Floats | None) -> Floats:
         return np.asarray(np.bincount(self.cell, values, self.size), dtype=float)
 
-    def _project(self, values: Floats) -> Floats:
-        upper = self._sum(values * self.weight)
-        return self._sum(values) - upper + np.roll(upper, 1)
+    def _project(self, values: Floats) -> tuple[Floats, list[Floats]]:
+        """The sums of the known values under each hat function, and the moments of the hats."""
+        moments = self._moments
+        if len(unknown := np.flatnonzero(np.isnan(values))):
+            values = values.copy()
+            values[unknown] = 0.0
+            cell, weight = self.cell[unknown], self.weight[unknown]
+            moments = [m - np.bincount(cell, weight**k, self.size) for k, m in enumerate(moments)]
+        return _under_hats(self._sum(values), self._sum(values * self.weight)), moments
 
     def _evaluate(self, nodes: Floats) -> Floats:
-        return nodes[self.cell] + self.weight * np.diff(nodes)[self.cell]
+        return nodes.take(self.cell) + self.weight * np.diff(nodes).take(self.cell)
+
+    def nodes(self, values: Floats) -> Floats:
+        """The least-squares fit at the knots. NaN values take no part."""
+        sums, (m0, m1, m2) = self._project(values)
+        gram = [_shifted(m1 - m2), m0 - 2 * m1 + m2 + _shifted(m2) + 1e-7]
+        return solveh_banded(gram, sums, check_finite=False)
 
     def mean(self, values: Floats) -> Floats:
-        """The least-squares fit at each sample. NaN values take no part."""
-        known = np.isfinite(values)
-        m0, m1, m2 = (self._sum(known * w) for w in (1.0, self.weight, self.weight**2))
-        gram = [np.roll(m1 - m2, 1), m0 - 2 * m1 + m2 + np.roll(m2, 1) + 1e-7]
-        return self._evaluate(solveh_banded(gram, self._project(np.where(known, values, 0.0))))
+        """The least-squares fit at each sample."""
+        return self._evaluate(self.nodes(values))
 
     def level(self, values: Floats) -> Floats:
         """A local average at each sample, which unlike `mean` keeps positive values positive."""
-        known = np.isfinite(values)
-        total, count = self._project(np.where(known, values, 0.0)), self._project(1.0 * known)
-        return self._evaluate(total / np.maximum(count, 1e-9))
+        sums, (m0, m1, _) = self._project(values)
+        return self._evaluate(sums / np.maximum(_under_hats(m0, m1), 1e-9))
 
     def residual(self, values: Floats) -> Floats:
         """What the fit leaves, with 0 in place of NaN."""
-        return np.nan_to_num(values - self.mean(values))
+        left = values - self.mean(values)
+        left[np.isnan(left)] = 0.0
+        return left
 
     def standardise(self, values: Floats) -> tuple[Floats, Floats]:
         """The residuals in units of their local spread, and that spread."""
@@ -117,9 +139,10 @@ class Steps:
 
         A step then lies on the line through the steps from the two nearest values.
         """
-        order = np.argsort(self.record.now)
-        x = self.record.now[order]
-        change = self.record.difference(self.record.next[order], x)
+        few = slice(None, None, self.record.size // _NOISE_SAMPLE + 1)
+        order = np.argsort(self.record.now[few])
+        x = self.record.now[few][order]
+        change = self.record.difference(self.record.next[few][order], x)
         share = (x[1:-1] - x[:-2] + 1e-12) / (x[2:] - x[:-2] + 2e-12)
         off = change[1:-1] - (1 - share) * change[:-2] - share * change[2:]
         return bool(np.mean(np.abs(off)) < 1e-4 * np.mean(np.abs(change)))

@@ -21,12 +21,7 @@ def problems(found: Findings) -> tuple[str, ...]:
 
 
 def _independence(found: Findings) -> str | None:
-    if found.regime != "independent":
-        return None
-    return (
-        f"Successive samples look independent ({p_text(found.dependence.p)}), so no time scale "
-        "can be had: a drift of slope -1/tau would come from the sampling alone."
-    )
+    return found.dependence.problem if found.regime in ("independent", "too few") else None
 
 
 def _shape(found: Findings) -> str | None:
@@ -79,14 +74,7 @@ def _return(found: Findings) -> str | None:
 
 
 def _change(found: Findings) -> str | None:
-    level, size = found.change.level_p, found.change.size_p
-    if size < STRICT_LEVEL and size <= level:
-        what = f"the variance of its steps changes along the record ({p_text(size)})"
-    elif level < STRICT_LEVEL and found.acf.returns:
-        what = f"its level has a trend, shifts or wanders slowly ({p_text(level)})"
-    else:
-        return None
-    return f"The series is not stationary: {what}. Remove the change, or analyse the parts apart."
+    return " ".join(found.change.problems) or None
 
 
 def _memory(found: Findings) -> str | None:
@@ -150,6 +138,8 @@ def _sampling(found: Findings) -> str:
     tau, time = _time(found, found.record.tau), found.acf.time
     if found.regime == "independent":
         return f"Samples taken {tau} apart look independent: only the steady state can be known."
+    if found.regime == "too few":
+        return found.dependence.advice
     against = "the correlation does not decay within the record"
     if np.isnan(time):
         against = "no correlation time can be measured"

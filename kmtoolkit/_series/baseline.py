@@ -118,14 +118,24 @@ class Terms:
         return self.trend + len(self.waves)
 
     def __call__(self, times: Any) -> Floats:
+        return self._matrix(times, np.float64)
+
+    def rough(self, times: Any) -> Floats:
+        """The same to seven digits, which is several times quicker."""
+        return self._matrix(times, np.float32)
+
+    def _matrix(self, times: Any, precision: type[np.floating]) -> Floats:
         elapsed = np.atleast_1d(times) - self.start
-        rows = np.empty((self.size, *elapsed.shape))
+        rows = np.empty((self.size, *elapsed.shape), precision)
         if self.trend:
-            polynomials = legvander(2 * elapsed / self.span - 1, self.trend)[..., 1:]
-            rows[: self.trend] = np.moveaxis(polynomials, -1, 0)
+            position = (2 * elapsed / self.span - 1).astype(precision)
+            rows[: self.trend] = np.moveaxis(legvander(position, self.trend)[..., 1:], -1, 0)
+        angles = {}
+        for period in {wave.period for wave in self.waves}:
+            turns = elapsed / period
+            angles[period] = (2 * np.pi * (turns - np.rint(turns))).astype(precision)
         for row, wave in zip(rows[self.trend :], self.waves, strict=True):
-            turns = elapsed * (wave.harmonic / wave.period)
-            (np.sin if wave.sine else np.cos)(2 * np.pi * (turns - np.rint(turns)), out=row)
+            (np.sin if wave.sine else np.cos)(wave.harmonic * angles[wave.period], out=row)
         return np.moveaxis(rows, 0, -1).reshape(*np.shape(times), self.size)
 
 

@@ -1,0 +1,204 @@
+"""What changes along a record: a trend, cycles, a shift of level, or the law of its steps.
+
+`diagnose` and the fits both take their findings from here, so they cannot disagree. A baseline or
+a shift needs two witnesses. The values must show it against any spectrum that a diffusion could
+have, which clears random walks. The steps must show it given the value, which clears double wells
+and runs that are still relaxing.
+"""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from kmtoolkit._diagnose.cycles import EXACT_BELOW, Cycle, find_cycles
+from kmtoolkit._diagnose.level import Level, SlowMotion
+from kmtoolkit._diagnose.readings import Readings
+from kmtoolkit._diagnose.record import once_per_series
+from kmtoolkit._diagnose.significance import STRICT_LEVEL
+from kmtoolkit._diagnose.stationarity import (
+    SlowWaves,
+    long_steps,
+    runs_relax,
+    slow_waves,
+    time_matters,
+)
+from kmtoolkit._diagnose.steps import Steps
+from kmtoolkit._diagnose.words import listed, moment, time_span
+from kmtoolkit._series import Series
+from kmtoolkit._series.baseline import Baseline, Terms, Wave
+from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.statistics import sidak
+
+_TREND_LEVEL = 0.002
+# The time of a shift is chosen to suit the data, so the steps must be that much clearer about it.
+_SHIFT_LEVEL = 0.0001
+# Sensor noise of half the spread of a slow process is a fifth of the variance. More is no sensor's.
+_FAST_SHARE = 0.25
+_FEWEST_STEPS = 32
+_SPLIT = "Fit the parts of s.split(4) and compare them."
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What was found to change.
+
+    Attributes
+    ----------
+    baseline, remainder
+        The trend and cycles, and the series without them. Both are None if there are none.
+    shift
+        The time at which the level shifts, on the clock of `Series.flat_times`.
+    findings
+        A sentence with its remedy for each thing found, under "baseline", "shift" or "change".
+    returns
+        Whether a random walk is ruled out for the remainder.
+    p
+        The p-value of the tests on the steps.
+    """
+
+    baseline: Baseline | None = None
+    remainder: Series | None = None
+    shift: float | None = None
+    findings: frozendict[str, str] = field(default_factory=frozendict)
+    returns: bool = False
+    p: float = np.nan
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return tuple(self.findings.values())
+
+    @property
+    def stationary(self) -> bool | None:
+        """False if anything changes, and None if the record cannot show that nothing does."""
+        return False if self.findings else self.returns or None
+
+
+@once_per_series
+def changes(series: Series) -> Changes:
+    """Look for everything that makes a series other than steady."""
+    steps = long_steps(series)
+    if steps is None or steps.record.size < _FEWEST_STEPS or steps.noiseless:
+        return Changes()
+    waves = slow_waves(steps)
+    readings = Readings(series)
+    if series.period or not readings.values.any():
+        findings = _law_changes(waves, level_counts=True, returns=True)
+        return Changes(findings=frozendict(findings), returns=True, p=_overall(waves))
+
+    cycles, left = find_cycles(series, readings, partial(_cycle_p, series, readings))
+    if cycles:
+        steps = long_steps(_with_values(series, readings, left)) or steps
+    level, level_p = _confirmed_level(readings, left, steps)
+    # A record with a cycle is no diffusion anyway, so a steady drift may as well be a trend.
+    degree = max(level.degree, level.drift if cycles else 0)
+    baseline, remainder, findings = None, None, {}
+    if cycles or degree:
+        terms, weights, curve = _fit_baseline(readings, degree, cycles)
+        baseline = Baseline(degree, [cycle.name or _tidy(cycle, readings) for cycle in cycles])
+        findings["baseline"] = _baseline_sentence(series, baseline, terms, weights * readings.scale)
+        left = readings.values - curve
+        if left.std() < EXACT_BELOW:
+            return Changes(baseline, findings=frozendict(findings), p=0.0)
+        flat = series.flat.copy()
+        flat[readings.present] -= curve * readings.scale
+        remainder = series.with_values(flat)
+        steps = long_steps(remainder) or steps
+        waves = slow_waves(steps)
+        level, _ = _confirmed_level(readings, left, steps)
+    if level.shift is not None:
+        findings["shift"] = (
+            f"The level shifts at about {moment(series, level.shift)}. Fit the two sides apart: "
+            "s.between(start, end) takes a part of the series."
+        )
+    else:
+        # Slow waves in the steps also come from a sensor's noise on a slow process.
+        wanders = not level.returns and level.fast_share > _FAST_SHARE
+        findings |= _law_changes(waves, wanders or readings.overlap, level.returns)
+    p = np.fmin(level_p, _overall(waves)) if findings else _overall(waves, level_counts=False)
+    return Changes(baseline, remainder, level.shift, frozendict(findings), level.returns, float(p))
+
+
+def _overall(waves: SlowWaves, level_counts: bool = True) -> float:
+    return sidak(waves.size_p, waves.pull_p, *([waves.level_p] if level_counts else []))
+
+
+def _with_values(series: Series, readings: Readings, values: Floats) -> Series:
+    if values is readings.values:
+        return series
+    flat = np.full(series.size, np.nan)
+    flat[readings.present] = values
+    return series.with_values(flat)
+
+
+def _cycle_p(series: Series, readings: Readings, left: Floats, period: float) -> float:
+    steps = long_steps(_with_values(series, readings, left), longest=period / 4)
+    waves = Wave(period, 1, sine=False), Wave(period, 1, sine=True)
+    return time_matters(steps, Terms(readings.start, readings.span, 0, waves)) if steps else 1.0
+
+
+def _confirmed_level(readings: Readings, values: Floats, steps: Steps) -> tuple[Level, float]:
+    """The slow motion of the values, without what the steps do not bear out, and their p-value."""
+    if readings.overlap and runs_relax(steps.record):
+        return Level(returns=True), np.nan
+    level = SlowMotion(readings, values).level()
+    if (shift := level.shift) is not None:
+        p = time_matters(steps, lambda times: 1.0 * (times[:, None] >= shift))
+        return (level, p) if p < _SHIFT_LEVEL else (Level(), np.nan)
+    if level.degree:
+        p = time_matters(steps, Terms(readings.start, readings.span, level.degree, ()))
+        return (level, p) if p < _TREND_LEVEL else (Level(), np.nan)
+    return level, np.nan
+
+
+def _fit_baseline(
+    readings: Readings, degree: int, cycles: list[Cycle]
+) -> tuple[Terms, Floats, Floats]:
+    """The terms, their weights, and their sum at each reading."""
+    waves = tuple(wave for cycle in cycles for wave in cycle.waves)
+    terms = Terms(readings.start, readings.span, degree, waves)
+    weights = readings.regress(terms.rough)
+    return terms, weights, readings.curve(terms.rough, weights)
+
+
+def _tidy(cycle: Cycle, readings: Readings) -> float:
+    """The period, with the digits that keep its phase to 1e-4 turns or better over the record."""
+    digits = 5 + int(np.log10(readings.span / cycle.period))
+    return float(f"{cycle.period:.{digits}g}")
+
+
+def _baseline_sentence(series: Series, baseline: Baseline, terms: Terms, weights: Floats) -> str:
+    parts, arguments = [], []
+    if terms.trend:
+        trend = Terms(0.0, 1.0, terms.trend, ())(np.linspace(0, 1, 101)) @ weights[: terms.trend]
+        if terms.trend == 1:
+            how = "rises" if weights[0] > 0 else "falls"
+            parts.append(f"a trend that {how} by about {np.ptp(trend):.2g} over the record")
+        else:
+            parts.append(f"a curved trend that moves its level by about {np.ptp(trend):.2g}")
+        arguments.append(f"trend={terms.trend}")
+    lengths = dict.fromkeys(wave.period for wave in terms.waves)
+    for period, length in zip(baseline.periods, lengths, strict=True):
+        own = [False] * terms.trend + [wave.period == length for wave in terms.waves]
+        swing = np.ptp(terms(terms.start + np.linspace(0, length, 101)) @ (weights * own))
+        names = {"day": "a daily cycle", "week": "a weekly cycle", "year": "a yearly cycle"}
+        name = names.get(str(period), f"a cycle of period {time_span(series, length, 4)}")
+        parts.append(f"{name} (about {swing:.2g} from low to high)")
+    if baseline.periods:
+        arguments.append(f"periods={list(baseline.periods)}")
+    return (
+        f"The series has {listed(parts)}. A fit that ignores this gets the rates wrong: give it "
+        f"baseline=km.Baseline({', '.join(arguments)})."
+    )
+
+
+def _law_changes(waves: SlowWaves, level_counts: bool, returns: bool) -> dict[str, str]:
+    if level_counts and waves.level_p < STRICT_LEVEL:
+        what = "its level moves slowly, though no trend or cycle can be told from mere wandering"
+    elif waves.size_p < STRICT_LEVEL:
+        what = "its steps are larger in some parts of the record than in others"
+    elif returns and waves.pull_p < STRICT_LEVEL:
+        what = "it returns to its usual level faster in some parts of the record than in others"
+    else:
+        return {}
+    return {"change": f"The series is not steady (not stationary): {what}. {_SPLIT}"}
