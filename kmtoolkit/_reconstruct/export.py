@@ -29,7 +29,7 @@ def expressions(model: Model, theta: Floats) -> tuple[sp.Expr, sp.Expr]:
         return model.drift_at(theta, at)
 
     def noise(at: Floats) -> Floats:
-        return model.unit * np.exp(theta[0] + basis(at) @ theta[model.noise][-basis.size :])
+        return model.unit * np.exp(theta[0] + basis(at) @ theta[model.shape])
 
     if not isinstance(basis, Splines):
         return _waves(drift, basis.spread), _waves(noise, basis.spread)

@@ -2,8 +2,8 @@
 
 With ``rate = exp(theta[0])``, splines B and distances d to the walls::
 
-    D1 = rate * unit / spread * B(x) . theta[drift]
-    D2 = rate * unit * exp(B(x) . theta[noise]) * prod(d ** theta[powers])
+    D1 = rate * pull * B(x) . theta[drift]
+    D2 = rate * unit * exp(B(x) . theta[shape]) * prod(d ** theta[powers])
 
 The common rate is what coarse data leave uncertain, so it has a coefficient of its own.
 """
@@ -29,13 +29,16 @@ class Tail:
 
 
 class Model:
-    """The family of curves. `unit` is a typical D2."""
+    """The family of curves. `unit` is a typical D2, and `pull` a typical D1."""
 
-    def __init__(self, basis: Splines | Waves, walls: tuple[float, float], unit: float) -> None:
-        self.basis, self.bounds, self.unit = basis, walls, unit
+    def __init__(
+        self, basis: Splines | Waves, walls: tuple[float, float], unit: float, pull: float
+    ) -> None:
+        self.basis, self.bounds, self.unit, self.pull = basis, walls, unit, pull
         self.walls = [wall for wall in walls if np.isfinite(wall)]
         self.powers = slice(1, 1 + len(self.walls))
         self.noise = slice(0, self.powers.stop + basis.size)
+        self.shape = slice(self.powers.stop, self.noise.stop)
         self.drift = slice(self.noise.stop, self.noise.stop + basis.size)
         self.size = self.drift.stop
         self._last: tuple[Floats, Floats] = np.empty(0), np.empty((0, self.noise.stop))
@@ -62,12 +65,12 @@ class Model:
     def diffusion(self, theta: Floats, x: Floats) -> Floats:
         return self.unit * np.exp(self.columns(x) @ theta[self.noise])
 
-    def _drift_unit(self, theta: Floats) -> float:
-        return float(np.exp(theta[0]) * self.unit / self.basis.spread)
+    def drift_unit(self, theta: Floats) -> float:
+        return float(np.exp(theta[0]) * self.pull)
 
     def drift_at(self, theta: Floats, x: Floats) -> Floats:
         shape = self.columns(x)[:, -self.basis.size :] @ theta[self.drift]
-        result = self._drift_unit(theta) * shape
+        result = self.drift_unit(theta) * shape
         for tail in self.tails(theta):
             result += tail.slope * tail.outwards * np.maximum(tail.outwards * (x - tail.end), 0)
         return result
@@ -76,14 +79,14 @@ class Model:
         """The slopes of D1 by every coefficient, a row for each x."""
         slopes = np.zeros((len(x), self.size))
         slopes[:, 0] = self.drift_at(theta, x)
-        slopes[:, self.drift] = self._drift_unit(theta) * self.basis(x)
+        slopes[:, self.drift] = self.drift_unit(theta) * self.basis(x)
         return slopes
 
     def tails(self, theta: Floats) -> list[Tail]:
         """Beyond the data the drift leads back to them, so that a steady state exists."""
         if self.basis.periodic:
             return []
-        unit, weights = self._drift_unit(theta), theta[self.drift]
+        unit, weights = self.drift_unit(theta), theta[self.drift]
         values = unit * (self._at_ends[:, -len(weights) :] @ weights)
         slopes = unit * (self._end_slopes @ weights)
         noises = self.unit * np.exp(self._at_ends @ theta[self.noise])

@@ -14,12 +14,16 @@ from scipy.special import softmax
 from kmtoolkit._reconstruct.model import Model
 from kmtoolkit._support.checks import Floats
 
-# The Matérn lengths, in spreads of the data, and its sizes for log D2 and for the scaled drift.
-_LENGTHS = (0.5, 1.5, 4.0)
+# The order and length of the Matérn process, in spreads of the data. Order 1/2 has corners at every
+# scale, so beside a kink it keeps the bands open to detail that the data cannot resolve.
+_KERNELS = ((2.5, 0.5), (2.5, 1.5), (2.5, 4.0), (0.5, 4.0))
+# Its sizes, for log D2 and for the scaled drift.
 _SIZES = {
     "noise": (0.02, 0.06, 0.2, 0.6, 2.0, 6.0),
     "drift": (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
 }
+# A quadratic D2, ``1 + 2 skew z / width + (z / width)^2``, is the usual cause of heavy tails.
+_QUADRATICS = list(product(2.0 ** np.arange(-1, 3, 0.5), (-0.5, 0, 0.5)))
 # The sizes of the drift's terms in x^2 and x^3. Those in 1 and x are wide enough for any data.
 _DRIFT_TRENDS = ((0, 0), (0.3, 0), (3, 0), (0.05, 0.05), (0.5, 0.5), (5, 5), (50, 50))
 _WIDE = 50.0
@@ -28,14 +32,23 @@ _POWERS = (None, 0, 1, 2, 3)
 # A smaller lead in log evidence does not change the prior, so that the search ends.
 _CLEAR_LEAD = 0.7
 _DRAWS = 128
+# Every value may stray this far from its prior, which keeps the factors invertible.
+_NUGGET = 3e-4
 
 
 class Shape(NamedTuple):
-    """The prior of one curve: a trend, and the length and size of the wiggles around it."""
+    """The prior of one curve: a trend, and the kernel and size of the wiggles around it."""
 
     trend: Any
-    length: float
-    size: float
+    kernel: tuple[float, float] = _KERNELS[1]
+    size: float = 0.0
+
+
+class _Gaussian(NamedTuple):
+    """A mean, and the Cholesky factor of a covariance."""
+
+    mean: Floats
+    factor: Floats
 
 
 class Prior(NamedTuple):
@@ -54,16 +67,28 @@ class Quadratic:
     gradient: Floats
     information: Floats
 
+    def rise(self, theta: Floats) -> float:
+        """How much higher the log-likelihood should be at another `theta`."""
+        step = theta - self.theta
+        return float(self.gradient @ step - step @ self.information @ step / 2)
+
+    def seen_from(self, theta: Floats) -> Quadratic:
+        """The same quadratic, about another point."""
+        gradient = self.gradient - self.information @ (theta - self.theta)
+        return Quadratic(theta, gradient, self.information)
+
 
 class Priors:
     """Every candidate prior of a model.
 
     Attributes
     ----------
+    simple
+        Trends with no wiggles: a cubic drift, and noise that tilts or bends.
     moderate
-        A prior to start from: smooth, with room for two wells and for varying noise.
+        Smooth, with room for two wells and for varying noise.
     roomy
-        A prior that allows far more than most data ask for.
+        Far more than most data ask for.
     """
 
     def __init__(self, model: Model) -> None:
@@ -75,53 +100,78 @@ class Priors:
         drift_trends = {(a, b): [level, _WIDE * z, a * z**2, b * z**3] for a, b in _DRIFT_TRENDS}
         noise, mild, strong = "both", (0.5, 0.5), (5, 5)
         if model.basis.periodic:
-            noise, mild, strong = "flat", (0, 0), (0, 0)
-            noise_trends, drift_trends = {noise: []}, {mild: [level]}
-        # Cholesky factors of the covariances. The first coefficient is the log of the common rate.
-        self._factors: dict[str, dict[Any, Floats]] = {
-            "powers": {
-                powers: np.diag([1.0, *(0.7 if power is None else 1e-4 for power in powers)])
-                for powers in product(_POWERS, repeat=len(model.walls))
-            },
-            "noise": self._shapes("noise", noise_trends),
+            noise, mild, strong = "flat", (0, 0), (5, 5)
+            noise_trends = {noise: []}
+            drift_trends = {mild: [level], strong: [level, 5 * np.sin(z), 5 * np.cos(z)]}
+        self._candidates: dict[str, dict[Any, _Gaussian]] = {
+            "powers": {k: _powers(k) for k in product(_POWERS, repeat=len(model.walls))},
+            "noise": self._shapes("noise", noise_trends) | self._quadratics(),
             "drift": self._shapes("drift", drift_trends),
         }
         free = (None,) * len(model.walls)
         # Beside a wall, the power of the distance lets the noise vary.
-        gentle = Shape("flat", 1.0, 0.0) if model.walls else Shape(noise, 1.5, 0.2)
-        self.moderate = Prior(free, gentle, Shape(mild, 1.5, 1.0))
-        self.roomy = Prior(free, Shape(noise, 1.5, 0.6), Shape(strong, 1.5, 10.0))
+        gentle = Shape("flat") if model.walls else Shape(noise, size=0.2)
+        self.simple = Prior(free, Shape(gentle.trend), Shape(strong))
+        self.moderate = Prior(free, gentle, Shape(mild, size=1.0))
+        self.roomy = Prior(free, Shape(noise, size=0.6), Shape(strong, size=10.0))
 
-    def _shapes(self, part: str, trends: dict[Any, list[Floats]]) -> dict[Shape, Floats]:
-        basis, factors = self.model.basis, {}
-        for length, size in [(1.0, 0.0), *product(_LENGTHS, _SIZES[part])]:
-            r = np.sqrt(5) * basis.distances / length
-            matern = (1 + r + r**2 / 3) * np.exp(-r)
+    def _gaussian(self, mean: Floats, columns: list[Floats]) -> _Gaussian:
+        """The prior whose values at the nodes are `mean` plus unit normals times the `columns`."""
+        from_nodes = self.model.basis.from_nodes
+        stack = from_nodes @ np.column_stack([*columns, _NUGGET * np.eye(len(mean))])
+        # QR gives the factor without squaring the trends, which are huge in heavy tails.
+        return _Gaussian(from_nodes @ mean, np.linalg.qr(stack.T, mode="r").T)
+
+    def _shapes(self, part: str, trends: dict[Any, list[Floats]]) -> dict[Shape, _Gaussian]:
+        basis = self.model.basis
+        zero = np.zeros(basis.size)
+        shapes = {Shape(name): self._gaussian(zero, trend) for name, trend in trends.items()}
+        for order, length in _KERNELS:
+            r = np.sqrt(2 * order) * basis.distances / length
+            matern = np.exp(-r) * (1 if order == 0.5 else 1 + r + r**2 / 3)
             if part == "noise":  # The common rate is the level of log D2, so pin it at the centre.
                 at_centre = matern[np.argmin(np.abs(basis.nodes))]
                 matern = matern - np.outer(at_centre, at_centre)
-            values, vectors = np.linalg.eigh(size**2 * matern)
-            root = vectors * np.sqrt(np.maximum(values, 0) + 1e-7)
-            for name, trend in trends.items():
-                # QR gives the factor without squaring the trends, which are huge in heavy tails.
-                stack = basis.from_nodes @ np.column_stack([*trend, root])
-                factors[Shape(name, length, size)] = np.linalg.qr(stack.T, mode="r").T
-        return factors
+            values, vectors = np.linalg.eigh(matern)
+            root = vectors * np.sqrt(np.maximum(values, 0))
+            for size, (name, trend) in product(_SIZES[part], trends.items()):
+                wiggly = self._gaussian(zero, [*trend, size * root])
+                shapes[Shape(name, (order, length), size)] = wiggly
+        return shapes
+
+    def _quadratics(self) -> dict[Shape, _Gaussian]:
+        """Each quadratic D2, with enough freedom in its width and skew to reach the next one."""
+        shapes = {}
+        for width, skew in () if self.model.basis.periodic else _QUADRATICS:
+            u = self.model.basis.nodes / width
+            curve = 1 + 2 * skew * u + u**2
+            slopes = [0.3 * u**2 / curve, 0.4 * u / curve]
+            shapes[Shape((width, skew))] = self._gaussian(np.log(curve), slopes)
+        return shapes
 
     def _assemble(self, priors: list[Prior]) -> tuple[Floats, Floats]:
         """The mean of each prior, and the Cholesky factor of its covariance."""
         size, start = self.model.size, 0
         means, factors = np.zeros((len(priors), size)), np.zeros((len(priors), size, size))
-        means[:, self.model.powers] = [[1 if k is None else k for k in p.powers] for p in priors]
-        for part, candidates in self._factors.items():
-            blocks = np.array([candidates[getattr(prior, part)] for prior in priors])
-            own = slice(start, start + blocks.shape[1])
-            factors[:, own, own], start = blocks, own.stop
+        for part, candidates in self._candidates.items():
+            chosen = [candidates[getattr(prior, part)] for prior in priors]
+            own = slice(start, start + len(chosen[0].mean))
+            means[:, own], factors[:, own, own] = zip(*chosen, strict=True)
+            start = own.stop
         return means, factors
 
-    def whole(self, powers: Floats) -> Prior:
-        """The `moderate` prior, with the power at each wall held at the nearest whole number."""
-        return self.moderate._replace(powers=tuple(round(k) for k in np.clip(powers, 0, 3)))
+    def directions(self, prior: Prior) -> Floats:
+        """Orthonormal columns that span the changes which `prior` allows."""
+        _, (factor,) = self._assemble([prior])
+        vectors, sizes, _ = np.linalg.svd(factor)
+        return vectors[:, sizes > 100 * _NUGGET]
+
+    def wiggles(self, prior: Prior, theta: Floats) -> Floats:
+        """The part of `theta` that the trends of `prior` do not explain."""
+        trends = Prior(prior.powers, Shape(prior.noise.trend), Shape(prior.drift.trend))
+        (mean,), _ = self._assemble([trends])
+        directions = self.directions(trends)
+        return theta - mean - directions @ (directions.T @ (theta - mean))
 
     def penalty(self, prior: Prior, theta: Floats) -> float:
         """Minus the log of the prior density, up to a constant."""
@@ -146,7 +196,7 @@ class Priors:
 
     def _rivals(self, part: str, prior: Prior, at: Quadratic) -> tuple[list[Prior], Floats]:
         """The priors that differ from `prior` at most in one part, and their log evidence."""
-        rivals = [prior._replace(**{part: candidate}) for candidate in self._factors[part]]
+        rivals = [prior._replace(**{part: candidate}) for candidate in self._candidates[part]]
         return rivals, self.posteriors(rivals, at)[0]
 
     def best(self, prior: Prior, at: Quadratic) -> Prior:
@@ -175,3 +225,10 @@ class Priors:
         mean = weights @ means
         spread = (means - mean).T * weights @ (means - mean)
         return mean, spread + np.tensordot(weights, roots @ roots.mT, 1)
+
+
+def _powers(powers: tuple[int | None, ...]) -> _Gaussian:
+    """The prior of the log of the common rate, and of the powers at the walls."""
+    means = [1.0 if power is None else power for power in powers]
+    widths = [0.7 if power is None else 1e-4 for power in powers]
+    return _Gaussian(np.array([0.0, *means]), np.diag([1.0, *widths]))

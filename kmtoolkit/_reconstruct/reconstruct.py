@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import exprel
 
 from kmtoolkit._diagnose import diagnose
 from kmtoolkit._diagnose.steps import spread_knots
@@ -17,6 +18,7 @@ from kmtoolkit._reconstruct.lag import clearest_lag
 from kmtoolkit._reconstruct.model import Model
 from kmtoolkit._reconstruct.result import Reconstruction
 from kmtoolkit._reconstruct.search import Posterior, Search
+from kmtoolkit._reconstruct.start import Linear
 from kmtoolkit._reconstruct.walls import find_walls, spread_off
 from kmtoolkit._series import Series, as_series
 from kmtoolkit._support.checks import Floats
@@ -25,6 +27,8 @@ from kmtoolkit._support.checks import Floats
 _SAMPLED = 100_000
 # More transitions than this would give bands narrower than the error of the numerical density.
 _MOST_COUNTED = 3_000_000
+# The widths, in standard deviations, of the cells that the first steps of the search make do with.
+_SKETCHY = {True: 0.5, False: 0.9}
 # A share of the values, or of the variance of a step, that is worth a problem.
 _NOTICEABLE = 0.05
 
@@ -76,20 +80,26 @@ def _fitted(blank: Reconstruction, values: Floats) -> Reconstruction:
         independent = observations.count * min(1.0, rate * diagnosis.tau)
         walls = find_walls(np.append(values, [extent.low, extent.high]), independent)
     used = observations if lag == 1 else Observations(series.thin(lag))
-    data = _working_set(spread_off(walls, used.full)).off_walls(walls)
+    data = _working_set(spread_off(walls, used.full))
+    sketch = coarsened(data, _SKETCHY[data.regular]) if len(data) > SMALL else data
+    data, sketch = data.off_walls(walls), sketch.off_walls(walls)
     full = observations.full.off_walls(walls)
     covered = min(data.extent.low, full.extent.low), max(data.extent.high, full.extent.high)
-    model = _model(series, values, data, covered, walls, rate)
-    posterior = Search(model, data, rate).run()
+    linear = Linear.fitted(sketch)
+    model = _model(series, values, sketch, covered, walls, rate, linear)
+    search = Search(model, data, sketch, rate)
+    posterior = search.posterior(search.peak(linear))
     # The blur raises both curves by about its share, so the common rate can take it out.
     posterior.theta[0] += np.log1p(-min(blur, 0.8))
     posterior.covariance[0, 0] += blur**2
-    problems = (*blank.problems, *_doubts(posterior, lag, blur, np.isin(values, walls).mean()))
+    problems = (*blank.problems, *_doubts(posterior, lag, blur, values))
     loglik = Likelihood(model.dynamics(posterior.theta), full, FINAL).loglik
-    return replace(blank, loglik=loglik, lag=lag, problems=problems, _fitted=(model, posterior))
+    return replace(blank, loglik=loglik, lag=lag, problems=problems, _posterior=posterior)
 
 
-def _doubts(posterior: Posterior, lag: int, blur: float, on_walls: float) -> Iterator[str]:
+def _doubts(posterior: Posterior, lag: int, blur: float, values: Floats) -> Iterator[str]:
+    model = posterior.model
+    on_walls = np.isin(values, model.walls).mean()
     if blur > _NOTICEABLE:
         yield (
             f"Rounding or measurement noise makes up {blur:.0%} of the variance of a step at the "
@@ -105,6 +115,13 @@ def _doubts(posterior: Posterior, lag: int, blur: float, on_walls: float) -> Ite
             "The samples remember which well they were in, but not where in it. Inside the wells "
             "these are only the simplest curves that give the steady state; stronger noise with a "
             "stronger drift would do as well."
+        )
+    bulk = np.quantile(values, np.linspace(0.02, 0.98, 97))
+    if len(sharp := posterior.detail.sharp(model, posterior.theta, bulk)):
+        yield (
+            f"The curves bend sharply between {sharp[0]:.3g} and {sharp[-1]:.3g}. The data cannot "
+            "show whether they have a corner or a step there, so they are drawn smooth, with wide "
+            "bands."
         )
     if not posterior.converged:
         yield "The search did not converge, so the curves and bands may be off."
@@ -126,12 +143,16 @@ def _model(
     covered: tuple[float, float],
     walls: tuple[float, float],
     rate: float,
+    linear: Linear,
 ) -> Model:
-    # The D2 at which a linear drift of this rate would take steps of the observed size.
-    steps = np.abs(data.x1 - data.x0) / np.sqrt(-2 * np.expm1(-rate * data.tau) / rate)
-    unit = np.pi / 2 * np.average(steps, weights=data.weights) ** 2
+    # The D2 at which a linear drift of this rate would take steps of the observed size. Runs
+    # released far from equilibrium take long steps for another reason, so their misses count.
+    steps = np.abs(data.x1 - data.x0) / np.sqrt(2 * data.tau * exprel(-rate * data.tau))
+    misses = np.abs(linear.misses) / np.sqrt(2 * data.tau * exprel(-2 * rate * data.tau))
+    unit = np.pi / 2 * np.average([steps, misses], axis=1, weights=data.weights).min() ** 2
     if series.period:
-        return Model(Waves(len(values), series.period), walls, unit)
+        waves = Waves(len(values), series.period)
+        return Model(waves, walls, unit, unit / waves.spread)
     centre = float(np.median(values))
     spread = float(np.mean(np.abs(values - centre))) or data.extent.spread
     # The curves have a corner where the splines end, so that is kept clear of the data.
@@ -140,4 +161,5 @@ def _model(
         max(low - max(centre - low, spread) / 10, (low + walls[0]) / 2),
         min(high + max(high - centre, spread) / 10, (high + walls[1]) / 2),
     )
-    return Model(Splines(values, centre, spread, ends), walls, unit)
+    pull = max(unit / spread, linear.rate * spread)
+    return Model(Splines(values, centre, spread, ends), walls, unit, pull)

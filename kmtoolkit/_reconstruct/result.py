@@ -11,7 +11,6 @@ lazy import pandas as pd
 from kmtoolkit._diagnose import Diagnosis
 from kmtoolkit._process import Process
 from kmtoolkit._reconstruct.export import expressions
-from kmtoolkit._reconstruct.model import Model
 from kmtoolkit._reconstruct.search import Posterior
 from kmtoolkit._series import Series
 from kmtoolkit._support import checks
@@ -51,11 +50,11 @@ class Reconstruction(Displayed):
     series: Series
     diagnosis: Diagnosis
     _histogram: tuple[Floats, Floats]
-    _fitted: tuple[Model, Posterior] | None = None
+    _posterior: Posterior | None = None
 
     @property
     def identified(self) -> bool:
-        return self._fitted is not None
+        return self._posterior is not None
 
     @property
     def x(self) -> Floats:
@@ -105,8 +104,9 @@ class Reconstruction(Displayed):
         points = checks.reals("x", x)
         flat = points.reshape(-1)
         value, error = np.full(len(flat), np.nan), np.full(len(flat), np.inf)
-        if self._fitted:
-            model, posterior = self._fitted
+        if self._posterior:
+            posterior = self._posterior
+            model = posterior.model
             theta, (low, high) = posterior.theta, model.bounds
             inside = np.flatnonzero(np.isfinite(flat) & (flat >= low) & (flat <= high))
             for at in np.array_split(inside, len(inside) // 50_000 + 1):
@@ -120,14 +120,16 @@ class Reconstruction(Displayed):
                     )
                     covariance = posterior.covariance[: slopes.shape[1], : slopes.shape[1]]
                     variance = np.sum(slopes @ covariance * slopes, axis=1)
-                    error[at] = errors * np.sqrt(np.maximum(variance, 0))
+                    variance = np.maximum(variance, 0) + posterior.detail.at(order, flat[at]) ** 2
+                    error[at] = errors * np.sqrt(variance)
         return value.reshape(points.shape)[()], error.reshape(points.shape)[()]
 
     def to_process(self, name: str = "reconstructed") -> Process:
         """The curves as a `Process` without parameters, for theory, simulation and sliders."""
-        if not self._fitted:
+        if not self._posterior:
             raise NotAvailable(f"The data fix no drift or diffusion. {' '.join(self.problems)}")
-        model, posterior = self._fitted
+        posterior = self._posterior
+        model = posterior.model
         return Process(
             name,
             *expressions(model, posterior.theta),

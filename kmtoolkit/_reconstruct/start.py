@@ -1,11 +1,18 @@
 """Curves to start the search from."""
 
+from dataclasses import dataclass
+
 import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import exprel
 
 from kmtoolkit._likelihood.transitions import Transitions
+from kmtoolkit._reconstruct.model import Model
 from kmtoolkit._reconstruct.priors import Prior, Priors, Quadratic
 from kmtoolkit._support.checks import Floats
 
+# Samples more relaxation times apart than this are independent for any record.
+_FASTEST = 10.0
 _ROUNDS = 8
 # The regression weighs the data as this many pairs, which keeps the start smooth.
 _WEIGHT = 3000
@@ -15,18 +22,65 @@ _OUTLYING = 5.0
 _LARGEST_CHANGE = 2.0
 
 
-def starts(priors: Priors, prior: Prior, data: Transitions, rate: float) -> list[Floats]:
-    """A linear drift of the given rate, and a regression of the steps on x that assumes one."""
+@dataclass(frozen=True)
+class Linear:
+    """The simplest diffusion: ``D1 = push - rate * (x - centre)`` and ``D2 = noise``.
+
+    `misses` are the differences of the ends of the transitions from its predictions.
+    """
+
+    rate: float
+    centre: float
+    push: float
+    noise: float
+    misses: Floats
+    loglik: float
+
+    @classmethod
+    def at_rate(cls, data: Transitions, rate: float) -> Linear:
+        """The likeliest one that has this rate."""
+        centre, weights = data.extent.centre, data.weights
+        drift_time, noise_time = (data.tau * exprel(-k * rate * data.tau) for k in (1, 2))
+        pushed = data.x1 - data.x0 + rate * (data.x0 - centre) * drift_time
+        push = np.average(pushed / drift_time, weights=weights * drift_time**2 / noise_time)
+        misses = pushed - push * drift_time
+        noise = np.average(misses**2 / (2 * noise_time), weights=weights)
+        loglik = -weights @ (np.log(4 * np.pi * noise * noise_time) + 1) / 2
+        return cls(rate, centre, push, noise, misses, loglik)
+
+    @classmethod
+    def fitted(cls, data: Transitions) -> Linear:
+        """The likeliest one. Its rate is negative if the runs move apart."""
+        tau = np.average(data.tau, weights=data.weights)
+        found = minimize_scalar(
+            lambda u: -cls.at_rate(data, u / tau).loglik,
+            bounds=(-tau / data.tau.max(), _FASTEST),
+            options={"xatol": 1e-9},
+        )
+        return cls.at_rate(data, found.x / tau)
+
+    def within(self, model: Model) -> Floats:
+        """Its coefficients. On a circle the drift is left out."""
+        theta, basis = np.zeros(model.size), model.basis
+        theta[0] = np.log(self.noise / model.unit)
+        if not basis.periodic:
+            offsets = basis.centre - self.centre + basis.spread * basis.nodes
+            drift = (self.push - self.rate * offsets) / model.drift_unit(theta)
+            theta[model.drift] = basis.from_nodes @ drift
+        return theta
+
+
+def regressed(priors: Priors, prior: Prior, data: Transitions, rate: float) -> Floats:
+    """Regress the steps on x, as if the drift along each had a slope of -`rate`."""
     model, change = priors.model, data.x1 - data.x0
     drift_time, noise_time = (-np.expm1(-k * rate * data.tau) / (k * rate) for k in (1, 2))
     # The noise at a start on a wall is no guide to the noise along the step.
     along = data.x0 + change * min(0.25, rate * data.tau.mean()) if model.walls else data.x0
     columns = model.columns(along)
     weights = data.weights * min(1.0, _WEIGHT / data.count)
-    linear = np.zeros(model.size)
-    if not model.basis.periodic:
-        linear[model.drift] = -model.basis.from_nodes @ model.basis.nodes
-    theta = linear
+    theta = Linear.at_rate(data, rate).within(model)
+    theta[model.drift] *= np.exp(theta[0])
+    theta[0] = 0.0
     for _ in range(_ROUNDS):
         variance = 2 * model.diffusion(theta, along) * noise_time
         residual = change - model.drift_at(theta, data.x0) * drift_time
@@ -40,4 +94,4 @@ def starts(priors: Priors, prior: Prior, data: Transitions, rate: float) -> list
         _, (target,), _ = priors.posteriors([prior], Quadratic(theta, gradient, information))
         step = target - theta
         theta = theta + step / max(1.0, np.abs(columns @ step[model.noise]).max() / _LARGEST_CHANGE)
-    return [theta, linear]
+    return theta

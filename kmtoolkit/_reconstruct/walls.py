@@ -38,7 +38,7 @@ def _wall_below(ordered: Floats, independent: float) -> float:
                 nearest = (ordered[np.searchsorted(ordered, least, "right")] - least) / 2
             return float(least - max(nearest, 1e-7 * abs(least)))
     # A positive quantity that comes well down towards zero is taken to be one that stays positive.
-    return 0.0 if 0 < least < ordered[n // 2] / 3 else -np.inf
+    return 0.0 if 0 < least < max(ordered[n // 2] / 3, ordered[-1] / 10) else -np.inf
 
 
 def spread_off(walls: tuple[float, float], data: Transitions) -> Transitions:

@@ -60,6 +60,55 @@ def test_bands_cover_and_are_as_wide_as_the_errors():
     assert np.all((size > 0.6) & (size < 1.2))
 
 
+def test_bands_of_a_plain_process_are_little_wider_than_those_of_its_own_fit():
+    r = reconstruction(OU, 1, 20_000)
+    errors = km.fit("ou", r.series).errors
+    assert 1 < np.ptp(r.diffusion_band(0.0)) / (2 * 1.96 * errors["C"]) < 1.6
+    assert 0.9 < np.ptp(r.drift_band(1.0)) / (2 * 1.96 * np.hypot(errors["a"], errors["b"])) < 1.6
+
+
+@pytest.mark.parametrize(
+    ("p", "start", "tau", "length"),
+    [
+        (OU, 10, 3, 5),
+        (OU, -1000, 2, 5),
+        (km.process("feller", a=1, b=1, B=0.25), 30, 2, 4),
+        (km.process("cubic", a=1, b=1, C=0.5), 6, 1, 4),
+    ],
+    ids=["ou", "ou from afar", "feller", "cubic"],
+)
+def test_runs_released_far_away_end_no_lower_than_their_own_model(p, start, tau, length):
+    series = km.simulate(p, length, tau, paths=600, x0=start, rng=0)
+    r = km.reconstruct(series)
+    assert r.loglik > km.fit(p.name, series).loglik - 2
+    low, high = r.diffusion_band(0.5)
+    assert low < p.D2(0.5) < high < 2 * low
+
+
+@pytest.mark.parametrize(
+    ("drift", "diffusion", "told"),
+    [
+        (-sp.sign(x), sp.S.One, True),
+        (sp.Piecewise((-3 * x, x < 0), (-x / 2, True)), sp.S.One, False),
+    ],
+    ids=["step", "corner"],
+)
+def test_bands_hold_a_kink(drift, diffusion, told):
+    p = km.Process("kinked", drift, diffusion, {})
+    r = reconstruction(p, 0.3, 50_000)
+    at = np.linspace(-0.5, 0.5, 40)
+    low, high = r.drift_band(at)
+    assert np.mean((low < p.D1(at)) & (p.D1(at) < high)) > 0.9
+    assert any("bend sharply" in problem for problem in r.problems) == told
+
+
+def test_noise_keeps_growing_in_heavy_tails():
+    p = km.process("quadratic_noise", a=1, b=0, A=0.4, B=0, C=1)
+    r = reconstruction(p, 0.5)
+    far = np.array([r.series.flat.min(), r.series.flat.max()]) / 2
+    assert r.diffusion(far) == pytest.approx(p.D2(far), rel=0.15)
+
+
 def test_a_million_samples_give_smaller_errors():
     r = reconstruction(FELLER, 10, 10**6, 1)
     assert np.all(errors(r, FELLER) < [0.015, 0.01])
@@ -147,7 +196,8 @@ def test_the_process_works_in_theory_and_simulation():
 
 
 def test_wild_curves_are_exported_faithfully(rng):
-    model, posterior = reconstruction(OU, 1, 3000)._fitted
+    posterior = reconstruction(OU, 1, 3000)._posterior
+    model = posterior.model
     theta = posterior.theta + 15 * rng.normal(size=model.size)
     at = np.linspace(-4, 4, 701)
     diffusion = sp.lambdify(x, expressions(model, theta)[1])
