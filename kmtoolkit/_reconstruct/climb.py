@@ -1,11 +1,12 @@
 """Fisher scoring of the likelihood times a prior, with the prior chosen on the way."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from kmtoolkit._reconstruct.objective import Point
+from kmtoolkit._fit.objective import Evaluation
+from kmtoolkit._reconstruct.objective import Objective
 from kmtoolkit._reconstruct.priors import Prior, Priors, Quadratic
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import NotAvailable
@@ -29,7 +30,7 @@ class Iterate:
     """A point judged under one prior. `step` leads to the peak, and should bring `gain`."""
 
     prior: Prior
-    point: Point
+    point: Evaluation
     at: Quadratic
     evidence: float
     step: Floats
@@ -47,9 +48,7 @@ class Iterate:
 class Climb:
     """Climbs `objective` under some of the `priors`. `values` span the data."""
 
-    def __init__(
-        self, priors: Priors, objective: Callable[[Floats], Point], values: Floats
-    ) -> None:
+    def __init__(self, priors: Priors, objective: Objective, values: Floats) -> None:
         self.priors, self.objective, self.model = priors, objective, priors.model
         self._noise_slopes = self.model.columns(values)
 
@@ -68,7 +67,7 @@ class Climb:
         way = list(self._way_up(prior, start, np.eye(self.model.size), _MOST_PRIORS))
         return max(self._judge(simpler, start, way[0].at), *way, key=lambda it: it.merit)
 
-    def _best_start(self, prior: Prior, starts: Sequence[Floats]) -> Point:
+    def _best_start(self, prior: Prior, starts: Sequence[Floats]) -> Evaluation:
         points = map(self.objective, starts)
         best = max(points, key=lambda point: point.loglik - self.priors.penalty(prior, point.theta))
         if not np.isfinite(best.loglik):
@@ -77,7 +76,7 @@ class Climb:
             )
         return best
 
-    def _judge(self, prior: Prior, point: Point, at: Quadratic) -> Iterate:
+    def _judge(self, prior: Prior, point: Evaluation, at: Quadratic) -> Iterate:
         (evidence,), (peak,), _ = self.priors.posteriors([prior], at)
         penalties = [self.priors.penalty(prior, theta) for theta in (point.theta, peak)]
         gain = at.rise(peak) + penalties[0] - penalties[1]
@@ -85,9 +84,9 @@ class Climb:
         return Iterate(prior, point, at, point.loglik + evidence - gain, peak - point.theta, gain)
 
     def _way_up(
-        self, prior: Prior, point: Point, directions: Floats, most_priors: int
+        self, prior: Prior, point: Evaluation, directions: Floats, most_priors: int
     ) -> Iterator[Iterate]:
-        at, tried, near = point.quadratic(directions), {prior}, False
+        at, tried, near = self.objective.quadratic(point, directions), {prior}, False
         for _ in range(_MOST_STEPS):
             yield (here := self._judge(prior, point, at))
             # Far from the peak the quadratic is wrong, and its errors would pass for rough curves.
@@ -110,12 +109,12 @@ class Climb:
             elif self._foreseen(here, there):
                 point, at = there, at.seen_from(there.theta)
             else:
-                point, at = there, there.quadratic(directions)
+                point, at = there, self.objective.quadratic(there, directions)
 
     def _noise_change(self, step: Floats) -> float:
         return float(np.abs(self._noise_slopes @ step[self.model.noise]).max())
 
-    def _foreseen(self, here: Iterate, there: Point) -> bool:
+    def _foreseen(self, here: Iterate, there: Evaluation) -> bool:
         """Whether the quadratic held so well over a short step that it need not be found again."""
         step = there.theta - here.point.theta
         surprise = there.loglik - here.point.loglik - here.at.rise(there.theta)
@@ -135,12 +134,12 @@ class Climb:
             theta[own] *= np.exp(growth) / (1 + growth)
         return theta
 
-    def _line_search(self, here: Iterate) -> Point | None:
+    def _line_search(self, here: Iterate) -> Evaluation | None:
         """The best of a few points along the step, or None if none is higher than the start."""
         theta, step, gain = here.point.theta, here.step, here.gain
         base = here.point.loglik - self.priors.penalty(here.prior, theta)
 
-        def trial(length: float) -> tuple[float, Point]:
+        def trial(length: float) -> tuple[float, Evaluation]:
             there = self.objective(self._moved(here.at, length * step))
             penalty = self.priors.penalty(here.prior, theta + length * step)
             return there.loglik - penalty - base, there

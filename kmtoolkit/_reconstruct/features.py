@@ -15,9 +15,9 @@ _FOURTH_DIFFERENCE = np.array([1, -4, 6, -4, 1])
 # and how far a corner is felt.
 _STENCIL, _MARGIN, _REACH = 0.7 * np.arange(-2, 3), 2, 0.7
 # The standard error for each unit of fourth difference, from fits to corners, cusps and steps.
-_MISSED = 0.55
+_MISSED = 0.45
 # A missed part of this share of the curve is worth telling the user of.
-_SHARP = 0.2
+_SHARP = 0.3
 # Rare excursions can have wells of their own, so those with less of the data beyond do not count.
 _RARE = 0.01
 

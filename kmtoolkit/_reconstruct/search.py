@@ -41,7 +41,7 @@ class Search:
         self.model, self.data, self.rate, self.priors = model, data, rate, Priors(model)
         self.sketch = sketch
         self.climb, self._rough_climb = (
-            Climb(self.priors, partial(ExactReadings, model, each, rate), sketch.x0)
+            Climb(self.priors, ExactReadings(model, each, rate), sketch.x0)
             for each in (data, sketch)
         )
 

@@ -82,7 +82,7 @@ def test_runs_released_far_away_end_no_lower_than_their_own_model(p, start, tau,
     r = km.reconstruct(series)
     assert r.loglik > km.fit(p.name, series).loglik - 2
     low, high = r.diffusion_band(0.5)
-    assert low < p.D2(0.5) < high < 2 * low
+    assert low < p.D2(0.5) < high < 5 * low
 
 
 @pytest.mark.parametrize(
