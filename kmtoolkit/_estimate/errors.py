@@ -4,9 +4,13 @@ The textbook error, a bin's own spread over the root of its count, fails in spar
 the increment are so skewed that a low mean comes with a low spread, and for D4 a 95% interval
 from 50 pairs covers about 80%. So sparse bins borrow the spread from their neighbours. A
 well-filled bin has only itself as a neighbour, and gets the textbook error.
+
+With heavy tails a few large increments carry the spread, so it is borrowed from as far as it takes
+to gather enough of them. If the whole record holds too few, the error is infinite.
 """
 
-from math import comb, perm
+from collections.abc import Callable
+from math import ceil, comb, perm
 
 import numpy as np
 
@@ -18,8 +22,10 @@ _MIN_INDEPENDENT = 5
 # The independent pairs that are pooled to fix the width of the increments, and then their shape.
 _POOL_FOR_WIDTH = 200
 _POOL_FOR_SHAPE = 150
-# Past this to the power of the order, times the Gaussian variance, coverage falls below 92%.
-_HEAVY_TAIL = 4.5
+# benchmarks/estimate_coverage.py holds the next three to their purpose.
+_HEAVY_TAIL = 1.5  # Tails are heavy if a power's variance is this ** order times the Gaussian one.
+_POOL_OF_LARGE = 30  # Then a pool must hold this many of the increments that carry that variance,
+_FEWEST_LARGE = 2  # and the record this * order ** 2 of those that carry the mean.
 _Z95 = 1.959964
 
 
@@ -48,14 +54,18 @@ class Neighbours:
 
 
 class ErrorModel:
-    """The errors of all orders for one set of sums, whose bins have their means at `x0`."""
+    """The errors of all orders for one set of sums, whose bins have their means at `x0`.
 
-    def __init__(self, sums: Sums, x0: Floats) -> None:
-        self._sums, self._used = sums, sums.counts >= 3
+    `higher_sums` passes over the series again, for three times the orders. Only heavy tails
+    need that.
+    """
+
+    def __init__(self, sums: Sums, x0: Floats, lag: int, higher_sums: Callable[[], Sums]) -> None:
+        self._sums, self._used, self._lag = sums, sums.counts >= 3, lag
         self._x0, self._x_variance = x0[self._used], sums.position()[1][self._used]
         self._n, self._overlaps = sums.counts[self._used], sums.overlap_counts[self._used]
         self.filled = sums.counts >= MIN_COUNT
-        self.heavy_tailed: set[int] = set()
+        self._tail_sums: Sums | None = None
         if not self.filled.any():
             return
         self._drift, scatter, _ = self._moments(1)
@@ -64,15 +74,58 @@ class ErrorModel:
         self._independent = self._variance(1)[1]
         self._width = self._smooth(scatter)
         self.filled[self._used] &= self._independent >= _MIN_INDEPENDENT
+        if any(self._over_gaussian(k) > _HEAVY_TAIL**k for k in (2, 4)):
+            self._tail_sums = higher_sums()
+            self._width = self._smooth(scatter)
 
     def errors(self, order: int) -> Floats:
         """The error of each bin's mean of this power of the increment."""
         result = np.full(len(self.filled), np.nan)
         if self.filled.any():
             variance, independent = self._variance(order)
-            noise = np.sqrt(variance / independent)
+            noise = np.sqrt(variance / independent) * self._allowance_for_unseen(order)
             result[self._used] = _widened(noise, self._curvature_bias(order, noise))
-        return np.where(self.filled, result, np.nan)
+        return np.where(self.filled, np.inf if self.unknown(order) else result, np.nan)
+
+    def unknown(self, order: int) -> bool:
+        """Whether the record holds too few of the increments that carry this power's mean."""
+        return self._allowance_for_unseen(order) > 2
+
+    def _allowance_for_unseen(self, order: int) -> float:
+        """A record with few large increments has probably missed still larger ones."""
+        if order == 1:
+            return 1.0  # Those up and those down cancel, and show in the spread if they do not.
+        return 1 + _FEWEST_LARGE * order**2 / self._large_increments(ceil(order / 2))
+
+    def _large_increments(self, order: int) -> float:
+        """How many increments carry this power's variance: Kish's effective number.
+
+        It is infinite unless the tails are heavy.
+        """
+        if self._tail_sums is None:
+            return np.inf
+        sums, weights = self._tail_sums, self._per_gaussian(order)
+        m1, variance, _ = (column[self._used] for column in sums.power(order))
+        m2, spread, _ = (column[self._used] for column in sums.power(2 * order))
+        m3 = sums.power(3 * order)[0][self._used]
+        fourth = spread + m2**2 - 4 * m3 * m1 + 6 * m2 * m1**2 - 3 * m1**4
+        pairs = (self._n @ (variance * weights)) ** 2 / (self._n @ (fourth * weights * weights))
+        # One large move lies in as many pairs as the lag, though in some of them only in part.
+        return float(np.fmax(pairs / ((self._lag + 1) / 2), 1))
+
+    def _neighbours(self, pairs: float, order: int) -> Neighbours:
+        """Pools of so many independent `pairs`, or more if this power has heavy tails."""
+        share = _POOL_OF_LARGE / self._large_increments(order)
+        return Neighbours(self._independent, max(pairs, share * self._independent.sum()))
+
+    def _per_gaussian(self, order: int) -> Floats:
+        """One over the variance that this power would have if the increments were Gaussian."""
+        gaussian = _gaussian_variance(order, self._drift, self._width)
+        return np.where(gaussian > 0, 1 / gaussian, 0)
+
+    def _over_gaussian(self, order: int) -> float:
+        ratios = self._moments(order)[1] * self._per_gaussian(order)
+        return float(np.average(ratios, weights=self._n))
 
     def _moments(self, order: int) -> tuple[Floats, Floats, Floats]:
         """The mean, the variance about the bin's own slope, and the overlaps' summed covariance.
@@ -89,7 +142,7 @@ class ErrorModel:
         freedom = np.maximum(self._independent - 1, 1)
         unbiased = np.log(scatter * (1 + 1 / freedom)) + 1 / freedom
         weights = np.where(scatter > 0, freedom, 0)
-        near = Neighbours(self._independent, _POOL_FOR_WIDTH)
+        near = self._neighbours(_POOL_FOR_WIDTH, order=1)
         return np.nan_to_num(np.exp(near.trend(np.where(scatter > 0, unbiased, 0), weights)))
 
     def _variance(self, order: int) -> tuple[Floats, Floats]:
@@ -99,10 +152,9 @@ class ErrorModel:
         """
         _, scatter, covariance = self._moments(order)
         n, overlaps = self._n, self._overlaps
-        gaussian = _gaussian_variance(order, self._drift, self._width)
-        per_gaussian = np.where(gaussian > 0, 1 / gaussian, 0)
+        per_gaussian = self._per_gaussian(order)
         near = Neighbours(self._independent, _POOL_FOR_WIDTH)
-        wide = Neighbours(self._independent, _POOL_FOR_SHAPE * order**2)
+        wide = self._neighbours(_POOL_FOR_SHAPE * order**2, order)
         squares, independent = n * scatter * per_gaussian, self._independent
         # Deviations were taken from the bin's own mean, which costs one independent pair.
         for _ in range(3 if overlaps.any() else 0):
@@ -114,9 +166,8 @@ class ErrorModel:
         shape = wide.total(squares) / wide.total(n - n / independent)
         # Like Student's t, this allows for the pooled variance being uncertain itself.
         allowance = np.minimum(1 + order**3 * np.sqrt(shape) / wide.total(independent), 2)
-        if np.average(shape, weights=n) > _HEAVY_TAIL**order:
-            self.heavy_tailed.add(order)
-        return np.where(np.isfinite(shape), allowance**2 * shape * gaussian, scatter), independent
+        variance = allowance**2 * shape * _gaussian_variance(order, self._drift, self._width)
+        return np.where(np.isfinite(shape), variance, scatter), independent
 
     def _curvature_bias(self, order: int, noise: Floats) -> Floats:
         """How far averaging over the bin moves a curved coefficient from its value at x0."""

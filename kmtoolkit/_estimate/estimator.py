@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,7 +51,8 @@ def estimate(
     Coefficients
         ``e[k]``, ``e.errors[k]`` and ``e.counts`` for each bin, with ``e.x0`` the mean of its
         starting points. A bin with too few pairs is NaN. ``e[k]`` plus or minus 1.96 errors
-        is a 95% interval for the true D~k at ``e.x0``.
+        is a 95% interval for the true D~k at ``e.x0``. The errors are infinite for an order
+        that heavy tails leave unknown.
 
     Examples
     --------
@@ -60,11 +63,15 @@ def estimate(
     wanted = tuple(checks.whole("order", k, 1, MAX_ORDER) for k in checks.orders(orders))
     series = as_series(series)
     summation = _plan(series, lag, max(wanted), binning.checked(bins))
-    sums = series._samples.reduce(summation, Sums.merge, margin=lag)
+    sums = _summed(series, summation)
     if not sums.counts.any():
         raise InputError(_why_no_pairs(series, summation, sums))
     with np.errstate(all="ignore"):
         return _coefficients(series, summation, sums, wanted)
+
+
+def _summed(series: Series, summation: Summation) -> Sums:
+    return series._samples.reduce(summation, Sums.merge, margin=summation.lag)
 
 
 def _plan(series: Series, lag: int, highest_order: int, bins: Any) -> Summation:
@@ -107,7 +114,8 @@ def _coefficients(
     tau, scale, bins = summation.lag * (series.dt or np.nan), summation.scale, summation.bins
     offsets = sums.position()[0]
     scaled_x0 = (bins.anchors - np.median(bins.anchors)) * scale + offsets
-    model = ErrorModel(sums, scaled_x0)
+    higher = replace(summation, highest_order=3 * max(orders))
+    model = ErrorModel(sums, scaled_x0, summation.lag, partial(_summed, series, higher))
     filled, spreads = model.filled, {k: model.errors(k) for k in {1, *orders}}
 
     def coefficient(k: int, moment: Any) -> Any:
@@ -122,13 +130,16 @@ def _coefficients(
             f"No bin has {MIN_COUNT} independent pairs. Use fewer bins, a shorter lag or more data."
         )
     too_small = [k for k in orders if np.any((errors[k] < 1e-307) & (spreads[k] > 0))]
-    too_large = [k for k in orders if not np.isfinite((values[k] + errors[k])[filled]).all()]
+    unknown = [k for k in orders if model.unknown(k)]
+    sizes = {k: values[k] + (0 if k in unknown else errors[k]) for k in orders}
+    too_large = [k for k in orders if not np.isfinite(sizes[k][filled]).all()]
     if lost := too_small + too_large:
         problems.append(f"Order {min(lost)} leaves the floating-point range. Rescale the data.")
-    if heavy := model.heavy_tailed.intersection(orders):
+    if unknown:
         problems.append(
-            f"The increments have heavy tails. From order {min(heavy)} up, a few large ones carry "
-            "the mean: the errors may be too small, and the coefficient may not exist."
+            f"The increments have heavy tails. From order {min(unknown)} up, a few large ones "
+            "carry the mean, so this record cannot tell the coefficient, or whether it exists: its "
+            "errors are infinite. Record for longer, or look for faulty readings with km.diagnose."
         )
     if regime.look_independent(sums, scaled_x0):
         problems.append(

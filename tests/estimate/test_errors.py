@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import kmtoolkit as km
 
@@ -27,6 +28,27 @@ def test_95_per_cent_intervals_cover_the_theory(name, dt, lag, bins):
     for chosen in (scores, outer):
         coverage = np.mean(np.abs(np.concatenate(chosen, axis=1)) < 1.96, axis=1)
         assert np.all((coverage > 0.92) & (coverage < 0.98)), coverage
+
+
+@pytest.mark.parametrize("tails", ["Student", "jumps"])
+def test_intervals_cover_under_heavy_tails_and_mostly_stay_finite(tails, rng):
+    shape = 30, 20_000
+    if tails == "Student":
+        kicks, second, fourth = rng.standard_t(5, shape), 5 / 3, 25
+    else:
+        kicks = rng.normal(size=shape) * np.where(rng.random(shape) < 0.04, 5, 1)
+        second, fourth = 0.96 + 0.04 * 5**2, 3 * (0.96 + 0.04 * 5**4)
+    misses, errors = [], []
+    for x in lfilter([1], [1, -0.6], kicks):
+        e = km.estimate(km.Series(x, 1), orders=(2, 4))
+        step, filled = -0.4 * e.x0, np.isfinite(e[2])
+        truth = (step**2 + second) / 2, (step**4 + 6 * step**2 * second + fourth) / 24
+        misses.append(np.abs(np.array([e[2], e[4]]) - truth)[:, filled])
+        errors.append(np.array([e.errors[2], e.errors[4]])[:, filled])
+    misses, errors = np.hstack(misses), np.hstack(errors)
+    assert np.all(np.mean(misses < 1.96 * errors, axis=1) > 0.92)
+    assert np.mean(misses[0] < errors[0]) < 0.85  # The errors are not merely huge.
+    assert np.all(np.isfinite(errors).mean(axis=1) > [0.99, 0.5])
 
 
 def test_a_well_filled_bin_has_the_textbook_error(ou):

@@ -85,10 +85,14 @@ def test_the_sampling_regime_is_stated(ou, rng):
     assert "independent" not in " ".join(km.estimate(km.Series(uncorrelated, 1)).problems)
 
 
-def test_heavy_tails_are_a_problem_from_the_order_they_spoil(rng):
+def test_heavy_tails_make_the_errors_infinite_from_the_order_they_spoil(rng):
     s = km.Series(np.cumsum(rng.standard_t(2.5, 50000)), 1)
     assert km.estimate(s, orders=1).problems == ()
-    assert "From order 2 up" in km.estimate(s, orders=(1, 2, 4)).problems[0]
+    e = km.estimate(s, orders=(1, 4))
+    (problem,) = e.problems
+    assert "From order 4 up" in problem
+    filled = np.isfinite(e[4])
+    assert np.isinf(e.errors[4][filled]).all() and np.isfinite(e.errors[1][filled]).all()
 
 
 def test_a_path_without_noise_has_its_exact_drift():
