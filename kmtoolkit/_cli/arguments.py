@@ -1,7 +1,6 @@
 """The commands and their options."""
 
 import argparse
-import re
 from fractions import Fraction
 from typing import Any, NoReturn
 
@@ -9,11 +8,6 @@ from kmtoolkit import __version__
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        # Before Python 3.13, argparse takes -1e30 for an option.
-        self._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
-
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}. See {self.prog} --help.\n")
 
@@ -88,12 +82,16 @@ def _analyse(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading the file").add_argument
     add("--column", help="the values: a name, or a position from 0")
     add("--time", action="append", metavar="COLUMN", help="the times; repeat for year, month, day")
+    add("--no-time", dest="time", action="store_const", const=[], help="ignore the file's times")
     add("--dt", type=number, help="the sampling interval, such as 0.1 or 1/252")
     add("--time-unit", metavar="UNIT", help="the unit of the results, such as second or year")
     add("--missing", action="append", metavar="CODE", help="a number or word that means no value")
     add("--keep-all", action="store_true", help="keep values that look like such a code")
     add("--period", type=number, help="the full turn, if the values are angles")
     add("--age", action=argparse.BooleanOptionalAction, help="the times count backwards")
+    add("--time-format", metavar="FORMAT", help="such as %%y-%%m-%%d, %%M:%%S, number or unix")
+    add("--time-zone", metavar="ZONE", help="of local times, such as Europe/Berlin")
+    add("--clock", choices=["trading", "calendar"], help="whether weekends take no time, or do")
     for flag, value, month in (
         ("--day-first", True, "February"),
         ("--month-first", False, "January"),

@@ -15,7 +15,7 @@ from kmtoolkit._support import checks
 
 _READING = (
     *("column", "time", "dt", "time_unit", "missing", "period", "age"),
-    *("dayfirst", "decimal", "encoding", "sheet", "run"),
+    *("dayfirst", "decimal", "encoding", "sheet", "run", "time_format", "time_zone", "clock"),
 )
 _MAX_POINTS = 10**6
 

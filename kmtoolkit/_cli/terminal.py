@@ -9,9 +9,12 @@ _SWITCHES = {
     "dayfirst=True": "--day-first",
     "dayfirst=False": "--month-first",
     "age=True": "--age",
+    "age=False": "--no-age",
+    "time=() to km.read, or an array to km.Series,": "--no-time",
+    "missing='inf'": "--missing=inf",
     "missing=()": "--keep-all",
     "missing=float('inf')": "--missing inf",
-    "missing=float('-inf')": "--missing -inf",
+    "missing=float('-inf')": "--missing=-inf",
     "Thinning by k =": "Thinning by",
     "Use a smaller k.": "Use a smaller --thin.",
     "dt=, or times=": "--dt",
@@ -20,7 +23,8 @@ _SWITCHES = {
     " of km.estimate": "",
 }
 _OPTION = re.compile(
-    r"(?<= )(column|time|dt|missing|encoding|decimal|sheet|run|period|x0|step|scheme|method)"
+    r"(?<![\w(])(column|time|dt|missing|encoding|decimal|sheet|run|period|x0|step|scheme|method"
+    r"|time_format|time_zone|time_unit|clock)"
     r"=(?=([-\w'\"])?)"
 )
 
@@ -29,7 +33,7 @@ def with_flags(message: str) -> str:
     """Reword the library's advice, such as ``missing=-9999``, for the command line."""
     for keyword, flag in _SWITCHES.items():
         message = message.replace(keyword, flag)
-    return _OPTION.sub(lambda found: f"--{found[1]}{' ' if found[2] else ''}", message)
+    return _OPTION.sub(lambda m: f"--{m[1].replace('_', '-')}{' ' if m[2] else ''}", message)
 
 
 def say(message: str) -> None:

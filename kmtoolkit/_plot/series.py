@@ -48,11 +48,11 @@ def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
 def draw(ax: Axes, series: Series, first_colour: int) -> Any:
     """Draw the runs, and return one of their lines. Gaps stay gaps."""
     runs = len(series.starts) - 1
-    stamps = series._stamps
+    stamps = series.dates
     for number in range(min(runs, _RUNS_SHOWN)):
         start, stop = series.starts[number : number + 2]
         positions, values = _outline(series.flat[start:stop])
-        times = positions * series.dt if stamps is None else stamps[start + positions]
+        times = (series.flat_times if stamps is None else stamps)[start + positions]
         present = np.pad(np.isfinite(values), 1)
         lone = present[1:-1] & ~present[:-2] & ~present[2:]
         (line,) = ax.plot(

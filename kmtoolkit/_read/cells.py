@@ -1,6 +1,11 @@
-"""What the text in a cell looks like. The date patterns suit Python's and Arrow's engines."""
+"""What the text in a cell looks like."""
 
 import re
+from collections.abc import Callable
+
+import pandas as pd
+
+from kmtoolkit._read.readings import spread
 
 _SIGNS = ("", ".", "-", "--", "---", "–", "—", "?")
 _WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "missing")
@@ -22,9 +27,6 @@ _NUMBER = (
     r"|[1-9]\d{0,2}([.,'’ \u00a0\u202f])(?:\d{2,3}\1)*\d{3}(?:(?!\1)[.,]\d*)?)"
     r"(?:[ed][-+−]?\d+)?\s?[%$€£¥]?[-)]?|[-+]?inf(?:inity)?"
 )
-TIME_NAME = re.compile(
-    r"(date.?)?time(.?stamp)?|date|(time|date)[_ /].*|.*[_ ](date|time)", re.IGNORECASE
-)
 _IS_NUMBER = re.compile(_NUMBER, re.IGNORECASE)
 _IS_TIME = re.compile(f"{DATE}|{CLOCK}", re.IGNORECASE)
 
@@ -44,3 +46,15 @@ def is_time(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     return bool(_IS_NUMBER.fullmatch(cell)) or is_time(cell)
+
+
+def is_text(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.StringDtype)
+
+
+def holds(kind: Callable[[str], bool], cells: pd.Series) -> bool:
+    """Whether the column mostly holds what `is_number` or `is_time` accepts."""
+    if not is_text(cells):
+        return (cells.dtype.kind in "fiub") == (kind is is_number)
+    sample = [cell for cell in spread(cells).tolist() if not is_missing(cell)]
+    return bool(sample) and 2 * sum(map(kind, sample)) >= len(sample)

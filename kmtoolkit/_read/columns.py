@@ -4,33 +4,36 @@ import calendar
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from kmtoolkit._read.cells import CLOCK, TIME_NAME, is_missing, is_number
+from kmtoolkit._read.cells import CLOCK, holds, is_number, is_time
 from kmtoolkit._read.numbers import Spelling, to_numbers
+from kmtoolkit._read.readings import bad_cell, spread
 from kmtoolkit._read.table import Sheet
-from kmtoolkit._read.times import holds_dates
 from kmtoolkit._series import units
-from kmtoolkit._series.clock import names_an_age
+from kmtoolkit._series.stamps import TIME_NAME, names_an_age
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError, UnknownName
 
-Column = str | int
+type Column = str | int
 
-DAY_OF_YEAR = ("doy", "day of year", "yday")
-HOUR = ("hour", "hr", "hh")
 _BRACKETED = re.compile(r"\s*[(\[]([^)\]]*)[)\]]$")
 _ROW_NUMBER = re.compile(r"|unnamed: 0|index|id|row|no\.?|#|record|sample|sequence")
-_CALENDAR = (
-    ("year", "yr", "yyyy", "yy"),
-    ("month", "mon", "mo", "mm", "quarter", *DAY_OF_YEAR),
-    ("day", "dy", "dd"),
-    HOUR,
-    ("minute", "min", "mn", "mm"),
-    ("second", "sec", "ss"),
-)
+_DAY_OF_YEAR = ("doy", "day of year", "yday")
+_CALENDAR = {
+    "year": ("year", "yr", "yyyy", "yy"),
+    "month": ("month", "mon", "mo", "mm", "quarter", *_DAY_OF_YEAR),
+    "day": ("day", "dy", "dd"),
+    "hour": ("hour", "hr", "hh"),
+    "minute": ("minute", "min", "mn", "mm"),
+    "second": ("second", "sec", "ss"),
+}
+_MONTHS = {name.lower(): str(i) for i, name in enumerate(calendar.month_abbr) if name}
+# Times may start again with each run, but most of their changes go one way.
+_MOSTLY_IN_ORDER = 0.75
 
 
 def _plain(name: str) -> str:
@@ -56,11 +59,6 @@ def find(sheet: Sheet, asked: Column) -> int:
     raise UnknownName("column", asked, [name or str(j) for j, name in enumerate(sheet.names[:40])])
 
 
-def cells(sheet: Sheet, position: int) -> pd.Series:
-    """A column, under its name."""
-    return sheet.frame.iloc[:, position].rename(sheet.names[position] or str(position))
-
-
 def unit_in(name: str) -> str | None:
     """The unit that a name such as "t (ms)", "time_s" or "Year" states."""
     if found := _BRACKETED.search(name):
@@ -71,106 +69,119 @@ def unit_in(name: str) -> str | None:
 
 def find_time(sheet: Sheet, taken: Sequence[int], spelling: Spelling, needed: bool) -> list[int]:
     """The columns that plainly give the time. Unless `needed`, a rising one is not enough."""
-    free = [j for j in range(len(sheet.names)) if j not in taken]
-    names = {j: _bare(sheet.names[j]) for j in free}
-    for j in free:
-        if holds_dates(cells(sheet, j)):
-            return with_time_of_day(sheet, j)
-    numeric = [j for j in free if _holds_numbers(cells(sheet, j))]
-    if len(numeric) < 2 and not taken:
-        return []
+    names = {j: _bare(name) for j, name in enumerate(sheet.names) if j not in taken}
+    if dated := [j for j in names if holds(is_time, sheet[j])]:
+        return with_time_of_day(sheet, dated[0])
     fields: list[int] = []
-    for words in _CALENDAR:
-        if "day" in words and names[fields[1]] in DAY_OF_YEAR:
+    for field, words in _CALENDAR.items():
+        if field == "day" and names[fields[1]] in _DAY_OF_YEAR:
             continue
-        if not (found := [j for j in free if names[j] in words and j not in fields]):
+        if not (found := [j for j in names if names[j] in words and j not in fields]):
             break
         fields.append(found[0])
     if len(fields) > 1:
         return fields
-
-    def in_order(j: int) -> float:
-        return _share_in_order(_floats(cells(sheet, j), spelling))
-
-    named = [j for j in numeric if TIME_NAME.fullmatch(names[j]) or sheet.names[j] == "t"]
-    named += [j for j in numeric if names_an_age(sheet.names[j]) or names[j] in ("year", "seconds")]
+    numeric = [j for j in names if holds(is_number, sheet[j])]
+    named = [j for j in names if TIME_NAME.fullmatch(names[j]) or sheet.names[j] == "t"]
+    if len(numeric) < 2 and not taken:
+        return [j for j in named if needed and j not in numeric][:1]
+    named = [j for j in named if needed or j in numeric]
+    ages = [j for j in numeric if names_an_age(sheet.names[j]) is not False]
+    named += ages + [j for j in numeric if names[j] in ("year", "seconds")]
     # "T" and "min" may as well be a temperature and a minimum, so their numbers must agree.
-    hinted = [j for j in numeric if re.fullmatch("t|t[ /].*", names[j])]
+    hinted = [j for j in numeric if re.fullmatch("t|t[ /].*|frame|step", names[j])]
     hinted += [j for j in numeric if len(names[j]) > 1 and units.recognise(names[j])]
-    hinted += [j for j in numeric if names[j] in ("frame", "step")]
-    if likely := [j for j in named + hinted if in_order(j) > 0.75] or named:
-        return likely[:1]
-    if not numeric or (taken and not needed):
-        return []
-    values = _floats(cells(sheet, numeric[0]), spelling)
-    counts_rows = _ROW_NUMBER.fullmatch(names[numeric[0]]) and np.all(values % 1 == 0)
-    monotone = np.all(np.diff(values) > 0) or np.all(np.diff(values) < 0)
+    candidates = named + hinted
+    if len(candidates) > len(named) or len(named) > 1:
+        candidates = [j for j in candidates if _in_order(sheet[j], spelling) > _MOSTLY_IN_ORDER]
+    if candidates or named or not numeric or (taken and not needed):
+        return (candidates or named)[:1]
+    counts_rows = _ROW_NUMBER.fullmatch(names[numeric[0]]) and np.all(
+        _floats(sheet[numeric[0]], spelling) % 1 == 0
+    )
+    steps = np.diff(_floats(sheet[numeric[0]], spelling))
+    monotone = not (np.any(steps <= 0) and np.any(steps >= 0))
     return numeric[:1] if monotone and not (counts_rows and needed) else []
 
 
-def with_time_of_day(sheet: Sheet, position: int) -> list[int]:
+def with_time_of_day(sheet: Sheet, j: int) -> list[int]:
     """The column, and the next one too if that completes its dates with a time of day."""
-
-    def is_clock(j: int) -> bool:
-        first = str(sheet.frame.iloc[0, j])
-        return bool(re.fullmatch(CLOCK, first, re.IGNORECASE)) or _bare(sheet.names[j]) in HOUR
-
-    dated = holds_dates(cells(sheet, position)) and ":" not in str(sheet.frame.iloc[0, position])
-    if dated and position + 1 < len(sheet.names) and is_clock(position + 1):
-        return [position, position + 1]
-    return [position]
+    days = spread(sheet[j], 20).astype(str)
+    dated = holds(is_time, sheet[j]) and not days.str.contains(":").any()
+    if not dated or j + 1 == len(sheet.names):
+        return [j]
+    clock = re.fullmatch(CLOCK, str(sheet[j + 1].iloc[0]), re.IGNORECASE)
+    return [j, j + 1] if clock or _bare(sheet.names[j + 1]) in _CALENDAR["hour"] else [j]
 
 
 def _floats(column: pd.Series, spelling: Spelling) -> Floats:
     """The numbers in a column. Stray text is NaN here, and is reported if the column is used."""
-    if pd.api.types.is_string_dtype(column):
-        with suppress(InputError):
-            return to_numbers(column, spelling)
+    with suppress(InputError):
+        return to_numbers(column, replace(spelling, usual=spelling.usual or "."))
     return pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
 
 
-def _share_in_order(values: Floats) -> float:
+def _in_order(column: pd.Series, spelling: Spelling) -> float:
     """The share of the changes that go the commoner way."""
-    steps = np.diff(values[np.isfinite(values)])
+    steps = np.diff(_floats(column, spelling))
     rises, falls = int(np.sum(steps > 0)), int(np.sum(steps < 0))
     return max(rises, falls) / max(rises + falls, 1)
 
 
-def months_in_rows(sheet: Sheet) -> Sheet:
-    """A table with a row a year and a column a month, unrolled. Any other is returned as it is."""
-    names = [_bare(name) for name in sheet.names]
-    spellings = zip(calendar.month_abbr[1:], calendar.month_name[1:], strict=True)
-    months = [j for month in spellings for j, name in enumerate(names) if name.title() in month]
-    if len(months) != 12 or names[0] not in _CALENDAR[0]:
-        return sheet
-    rows = sheet.frame.index.repeat(12)
-    frame = pd.DataFrame({0: sheet.frame.iloc[:, 0].loc[rows], 1: np.arange(len(rows)) % 12 + 1})
-    frame[2] = sheet.frame.iloc[:, months].to_numpy().ravel()
-    note = "Each row is a year, and was unrolled into its twelve months."
-    return Sheet(frame, ["year", "month", "value"], (*sheet.notes, note), sheet.delimiter)
-
-
 def find_value(sheet: Sheet, taken: Sequence[int]) -> int:
     """The one column of numbers that is neither the time, a row number nor a constant."""
-    free = [j for j in range(len(sheet.names)) if j not in taken]
-    found = [j for j in free if _holds_numbers(cells(sheet, j))]
+    found = [j for j in range(len(sheet.names)) if j not in taken and holds(is_number, sheet[j])]
     for unlikely in (
         lambda j: _ROW_NUMBER.fullmatch(_bare(sheet.names[j])),
-        lambda j: cells(sheet, j).nunique() == 1,
+        lambda j: sheet[j][sheet[j] != ""].nunique() == 1,
     ):
         found = [j for j in found if len(found) == 1 or not unlikely(j)] or found
-    if len(found) == 1:
-        return found[0]
     if not found:
         raise InputError("no column holds the values as numbers. Name one with column=.")
-    names = ", ".join(repr(cells(sheet, j).name) for j in found[:40])
-    raise InputError(f"several columns hold numbers: {names}. Choose one with column=.")
+    if len(found) > 1:
+        names = ", ".join(repr(sheet[j].name) for j in found[:40])
+        raise InputError(f"several columns hold numbers: {names}. Choose one with column=.")
+    return found[0]
 
 
-def _holds_numbers(column: pd.Series) -> bool:
-    if not pd.api.types.is_string_dtype(column):
-        return column.dtype.kind in "fiu"
-    sample = [
-        cell for cell in column.iloc[:: len(column) // 200 + 1].tolist() if not is_missing(cell)
-    ]
-    return bool(sample) and 2 * sum(map(is_number, sample)) >= len(sample)
+def joined(fields: Sequence[pd.Series], spelling: Spelling, as_text: bool) -> pd.Series:
+    """One column from a date and a time of day, or from the year, the month, and so on."""
+    first = fields[0]
+    if len(fields) == 1:
+        return first
+    if as_text or holds(is_time, first) or holds(is_time, fields[1]):
+        rest = [field.astype(str) for field in fields[1:]]
+        rest = rest if as_text else [rest[0].str.replace(r"^(\d\d?)$", r"\1:00", regex=True)]
+        return first.astype(str).str.cat(rest, " ").str.strip()
+    second = _bare(str(fields[1].name))
+    names = [name for name in _CALENDAR if name != "month" or second not in _DAY_OF_YEAR]
+    parts = {"month": np.ones(len(first)), "day": np.ones(len(first))}
+    for name, cells in zip(names, fields, strict=False):
+        if name == "month":
+            cells = cells.astype(str).str.lower().str.replace(r"^[qm](\d)", r"\1", regex=True)
+            cells = cells.str[:3].map(_MONTHS).fillna(cells).astype(str)
+        parts[name] = to_numbers(cells, spelling)
+    parts["month"] = 3 * parts["month"] - 2 if second == "quarter" else parts["month"]
+    later = parts["day"] - 1 if second in _DAY_OF_YEAR else 0
+    dates = pd.to_datetime(pd.DataFrame(parts | {"day": parts["day"] - later}), errors="coerce")
+    if (wrong := dates.isna() & ~np.isnan(parts["year"])).any():
+        raise bad_cell(fields[1], wrong, "is not part of a valid date. Correct the row.")
+    return (dates + pd.to_timedelta(later, unit="D")).set_axis(first.index).rename(first.name)
+
+
+def months_in_rows(sheet: Sheet) -> Sheet:
+    """A table with a row a year and a column a month, unrolled. Any other is returned as it is."""
+    names = [_bare(name).title() for name in sheet.names]
+    spellings = zip(calendar.month_abbr[1:], calendar.month_name[1:], strict=True)
+    months = [j for month in spellings for j, name in enumerate(names) if name in month]
+    if names[1:] == [str(month) for month in range(1, 13)]:
+        months = list(range(1, 13))
+    if len(months) != 12 or not sheet[0].astype(str).str.fullmatch(r"[12]\d{3}|").all():
+        return sheet
+    rows = sheet.frame.index.repeat(12)
+    frame = pd.DataFrame({0: sheet[0].loc[rows], 1: np.arange(len(rows)) % 12 + 1})
+    frame[2] = sheet.frame.iloc[:, months].to_numpy().ravel()
+    # The months of the last year that are still to come are no gap.
+    frame = frame.iloc[: np.flatnonzero(frame[2] != "")[-1] + 1]
+    note = "Each row is a year, and was unrolled into its twelve months."
+    return replace(sheet, frame=frame, names=["year", "month", "value"], notes=(*sheet.notes, note))

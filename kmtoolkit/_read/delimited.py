@@ -1,48 +1,89 @@
-"""Works out how a text file is laid out: its delimiter, comments and the width of its rows."""
+"""Splits a text file into rows of cells, and works out its delimiter."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from contextlib import suppress
+from itertools import batched, pairwise
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
-from kmtoolkit._read.cells import TIME_NAME, is_number, is_time, is_value
-from kmtoolkit._read.grid import NONE, SPACE, TOO_WIDE, grid_of
-from kmtoolkit._read.table import HEAD_ROWS, Row
+from kmtoolkit._read.cells import is_number, is_time, is_value
+from kmtoolkit._read.header import Row
+from kmtoolkit._read.table import HEAD_ROWS, ROWS, Sheet, find_table
+from kmtoolkit._series.stamps import TIME_NAME
 from kmtoolkit._support.errors import InputError
 
+SPACE = " "
+NONE = "\x1f"
+# So much of a line shows how it is delimited.
+_LINE_LOOKED_AT = 2000
 # A spreadsheet's #N/A and #DIV/0! are cells, not comments, and so is a column named "#".
-_COMMENT = re.compile(r'^[ \t]*"?(?:#(?!N/A|[A-Z/0]+[!?]|"?[,;]"?\w)|[%@]|//).*', re.MULTILINE)
-_DATE_AND_CLOCK = re.compile(r'(?<!\S)([-/.\d]{6,10} \d\d?:[^\s"]+(?: [AP]M)?)(?!\S)')
+_COMMENT = re.compile(r'[ \t]*"?(?:#(?!N/A|[A-Z/0]+[!?]|"?[,;]"?\w)|[%@]|//)')
+_DATE_AND_CLOCK = r"(^|\s)([-/.\d]{6,10} \d\d?:[\d:.,+-]+(?: [AP]M)?)"
 
 
-def split(text: str, decimal: str | None, asked: Sequence[str]) -> tuple[pd.DataFrame, str]:
-    """Return the stripped cells, indexed by line number, and the delimiter."""
+def text_table(text: str, decimal: str | None, asked: Sequence[str]) -> Sheet:
     if "\0" in text:
         raise InputError("it is not plain text. If it is UTF-16, give encoding='utf-16'.")
-    comments = _comments_above_data(text)
-    if any(mark in text for mark in ("#", "%", "@", "//")):
-        text = _COMMENT.sub("", text)
-    lines = _head(text)
-    if not lines:
+    lines = compute.split_pattern(pa.array([text], pa.large_string()), "\n").flatten().to_pandas()
+    lines.index += 1
+    marked = lines[lines.str.lstrip(' \t"').str.startswith(("#", "%", "@", "//"))]
+    comments = marked[[bool(_COMMENT.match(line)) for line in marked]]
+    lines = lines.drop(comments.index) if len(comments) else lines
+    head = lines[lines.str.strip() != ""].head(HEAD_ROWS).str[:_LINE_LOOKED_AT]
+    if head.empty:
         raise InputError("it is empty.")
-    delimiter = _find_delimiter(lines, decimal)
+    delimiter = _find_delimiter(head.tolist(), decimal)
     if delimiter == SPACE:
-        text = _quote_spaced_cells(text, lines)
-        lines = _head(text)
-    rows = _rows(lines, delimiter)
-    grid = grid_of(text, delimiter, max(map(len, rows)))
-    _check_widths(grid, rows, delimiter)
+        lines = _quote_spaced_cells(lines, head)
+    rows = _rows(lines[head.index].str[:_LINE_LOOKED_AT].tolist(), delimiter)
     if _has_row_names(rows, delimiter):
-        top = grid.index[(grid != "").any(axis=1)][0]
-        grid.loc[top] = ["", *grid.loc[top]][:-1]
+        lines[head.index[0]] = f'""{delimiter}{lines[head.index[0]]}'
     if any(map(is_value, rows[0])):
-        for number, names in _commented_header(comments, delimiter, len(rows[0]), asked):
-            grid.loc[number, : len(names) - 1] = names
-    return grid, delimiter
+        above = comments.loc[: head.index[0]]
+        if names := _commented_header(above.tolist(), delimiter, len(rows[0]), asked):
+            lines = pd.concat([pd.Series([delimiter.join(names)], above.index[-1:]), lines])
+    return find_table(*_split(lines, delimiter), asked, delimiter)
+
+
+def _split(lines: pd.Series, delimiter: str) -> tuple[pa.Array, np.ndarray]:
+    """The stripped cells of each row, and the number of its first line."""
+    if delimiter == SPACE:
+        rows = compute.ascii_split_whitespace(pa.chunked_array(lines.str.strip()).combine_chunks())
+    else:
+        rows = compute.split_pattern(pa.chunked_array(lines).combine_chunks(), delimiter)
+    cells, numbers = compute.utf8_trim_whitespace(rows.flatten()), lines.index.to_numpy()
+    quoted = cells.filter(compute.starts_with(cells, '"'))
+    # Unless a quotation runs across cells or lines, two splits do what a parser does, far faster.
+    if compute.any(compute.invert(compute.match_substring_regex(quoted, '^"[^"]*"$'))).as_py():
+        rows, numbers = _parse(lines, delimiter)
+        cells = compute.utf8_trim_whitespace(rows.flatten())
+    elif len(quoted):
+        cells = compute.utf8_trim(cells, '" ')
+    return pa.ListArray.from_arrays(rows.offsets, cells), numbers
+
+
+def _parse(lines: pd.Series, delimiter: str) -> tuple[pa.Array, np.ndarray]:
+    if delimiter == SPACE:
+        lines = lines.str.replace("\t", SPACE).str.strip()
+    # A last line of our own shows whether the last quotation was closed.
+    reader = csv.reader([*lines + "\n", NONE], delimiter=delimiter, skipinitialspace=True)
+    ends, batches = [0], []
+    with suppress(csv.Error):
+        for batch in batched(
+            (ends.append(reader.line_num) or row for row in reader), 10**4, strict=False
+        ):
+            batches.append(pa.array(batch, ROWS))
+    starts = ends[:-1] if ends[-1] > len(lines) else ends
+    if starts[-1] < len(lines):
+        row = lines.index[starts[-1]]
+        raise InputError(f"a quotation mark in row {row} is never closed. Remove it.")
+    return pa.concat_arrays(batches)[:-1], lines.index.to_numpy()[starts[:-1]]
 
 
 def _has_row_names(rows: Sequence[Row], delimiter: str) -> bool:
@@ -65,44 +106,21 @@ def _has_row_names(rows: Sequence[Row], delimiter: str) -> bool:
     )
 
 
-def _commented_header(
-    comments: dict[int, str], delimiter: str, width: int, asked: Sequence[str]
-) -> Sequence[tuple[int, Row]]:
-    """The line, if any, that names the columns from within a comment, as numpy.savetxt does."""
+def _commented_header(comments: list[str], delimiter: str, width: int, asked: Sequence[str]) -> Row:
+    """The names of the columns, if a comment above them gives them, as numpy.savetxt does."""
+    lines = [line.strip().lstrip("#%/! ").removeprefix("FIELDS ") for line in comments]
+    split = [(line, _rows([line], mark)[0]) for line in lines for mark in (delimiter, *", ")]
+    fitting = [pair for pair in split if len(pair[1]) == width and not any(map(is_value, pair[1]))]
     wanted = {name.lower() for name in asked}
-    split = [(n, _rows([line], d)[0]) for n, line in comments.items() for d in (delimiter, *", ")]
-    fitting = [(n, names) for n, names in split if len(names) == width]
-    named = [(n, names) for n, names in fitting if wanted & {name.lower() for name in names}]
-    return (named or [(n, names) for n, names in fitting if n == max(comments)])[:1]
-
-
-def _head(text: str) -> list[str]:
-    lines = (found[0] for found in re.finditer(".+", text))
-    return list(islice(filter(str.strip, lines), HEAD_ROWS))
-
-
-def _comments_above_data(text: str) -> dict[int, str]:
-    """The opening comments by line number. Those that hold a value are blank."""
-    found = {}
-    for number, line in enumerate(io.StringIO(text[: 10**5]), 1):
-        if _COMMENT.match(line):
-            words = line.strip().lstrip("#%/! ").removeprefix("FIELDS ")
-            found[number] = "" if any(map(is_value, re.split(r"[\s,;]+", words))) else words
-        elif line.strip():
-            break
-    return found
+    named = [names for _, names in fitting if wanted & {name.lower() for name in names}]
+    return next(iter(named or [names for line, names in fitting if line == lines[-1]]), [])
 
 
 def _rows(lines: Sequence[str], delimiter: str) -> list[list[str]]:
     if delimiter == SPACE:
         lines = [line.replace("\t", SPACE).strip() for line in lines]
-    try:
-        # Line by line, so that a stray quote in a title spoils no other.
-        rows = [
-            next(csv.reader([s], delimiter=delimiter, skipinitialspace=True), []) for s in lines
-        ]
-    except csv.Error as error:
-        raise InputError(f"it is not a table of text: {error}.") from None
+    # Line by line, so that a stray quote in a title spoils no other.
+    rows = [next(csv.reader([s], delimiter=delimiter, skipinitialspace=True), []) for s in lines]
     return [[cell.strip() for cell in row] for row in rows]
 
 
@@ -163,32 +181,16 @@ def _comma_in_lone_column(lines: list[str]) -> str:
     )
 
 
-def _quote_spaced_cells(text: str, lines: list[str]) -> str:
+def _quote_spaced_cells(lines: pd.Series, head: pd.Series) -> pd.Series:
     """Keep a name of several words, or a date with its time of day, in one cell."""
-    rows = _rows(lines, SPACE)
+    rows = _rows(head.tolist(), SPACE)
     width = _usual_width(rows)
     first = next(i for i, row in enumerate(rows) if len(row) == width and any(map(is_value, row)))
-    if first and len(rows[first - 1]) == width:
-        return text
-    if ":" in lines[first]:
-        text = _DATE_AND_CLOCK.sub(r'"\1"', text)
-    if first and '"' not in (header := lines[first - 1].strip()):
+    if not first or len(rows[first - 1]) == width or any(map(is_value, rows[first - 1])):
+        return lines
+    if ":" in head.iloc[first]:
+        lines = lines.str.replace(_DATE_AND_CLOCK, r'\1"\2"', regex=True)
+    if '"' not in (header := head.iloc[first - 1].strip()):
         apart = r"\s{2,}|\t" if re.search(r"\s{2}|\t", header) else r"\s(?![\[(])"
-        text = text.replace(header, SPACE.join(f'"{name}"' for name in re.split(apart, header)), 1)
-    return text
-
-
-def _check_widths(grid: pd.DataFrame, rows: Sequence[Row], delimiter: str) -> None:
-    """Refuse rows whose cells may have slipped into the wrong column."""
-    width, filled = _usual_width(rows), grid != ""
-    headers = [len(row) for row in rows if not any(map(is_value, row))]
-    spills = filled.iloc[:, width:].any(axis=1) & (width + 1 not in headers[:1])
-    short = ~filled[max(width - 1, 0)] & filled[1] & (delimiter == SPACE)
-    for number in grid.index[spills | short][:HEAD_ROWS]:
-        cells = [cell for cell in grid.loc[number] if cell]
-        if all(map(is_value, cells)):
-            raise InputError(
-                TOO_WIDE.format(number)
-                if spills[number]
-                else f"row {number} lacks a cell, and spaces do not show which. Write NaN there."
-            )
+        lines[head.index[first - 1]] = SPACE.join(f'"{name}"' for name in re.split(apart, header))
+    return lines

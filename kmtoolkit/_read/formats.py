@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+lazy import openpyxl
 
 from kmtoolkit._read import columns, delimited
-from kmtoolkit._read.table import Sheet, find_table
+from kmtoolkit._read.table import ROWS, Sheet, find_table
 from kmtoolkit._support.errors import InputError, UnknownName
 
 MAX_TEXT_BYTES = 10**9
@@ -34,13 +36,10 @@ def open_text(path: Path, encoding: str, decimal: str | None, asked: Sequence[An
         ) from None
     except LookupError, TypeError:
         raise InputError(f"the encoding {encoding!r} is unknown. Try encoding='cp1252'.") from None
-    grid, delimiter = delimited.split(text, decimal, asked)
-    return find_table(grid, asked, delimiter)
+    return delimited.text_table(text, decimal, asked)
 
 
 def open_workbook(path: Path, sheet: str | None, asked: Sequence[Any]) -> Sheet:
-    import openpyxl
-
     try:
         with (
             warnings.catch_warnings(action="ignore"),
@@ -55,12 +54,12 @@ def open_workbook(path: Path, sheet: str | None, asked: Sequence[Any]) -> Sheet:
     if not grids:
         raise UnknownName("sheet", sheet, titles)
     if len(grids) == 1:
-        return find_table(grids.popitem()[1], asked)
+        return find_table(*grids.popitem()[1], asked)
     tables = {}
     for title, grid in grids.items():
         with suppress(InputError):
-            table = find_table(grid, asked)
-            if len(table.frame) > 1 and all(columns.find(table, name) >= 0 for name in asked):
+            table = find_table(*grid, asked)
+            if all(columns.find(table, name) >= 0 for name in asked):
                 tables[title] = table
     if len(tables) != 1:
         raise InputError(
@@ -69,18 +68,20 @@ def open_workbook(path: Path, sheet: str | None, asked: Sequence[Any]) -> Sheet:
     return next(iter(tables.values()))
 
 
-def _grid(page: Any) -> pd.DataFrame:
+def _grid(page: Any) -> tuple[pa.Array, np.ndarray]:
     # Some writers record a wrong size, which would cut the table short.
     page.reset_dimensions()
     rows = [[_text(cell) for cell in row] for row in page.iter_rows(values_only=True)]
-    return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=str).fillna("")
+    width = max(map(len, rows), default=0) if len(rows) > 10 else 0
+    rows = [row + [""] * (width - len(row)) for row in rows]
+    return pa.array(rows, ROWS), np.arange(1, len(rows) + 1)
 
 
 def _text(cell: object) -> str:
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    return "" if cell is None else str(cell).strip()
+    return "" if cell is None else str(cell).strip().removesuffix(" 00:00:00")
 
 
 def open_parquet(path: Path) -> Sheet:
@@ -94,9 +95,18 @@ def open_parquet(path: Path) -> Sheet:
 
 def open_array(path: Path) -> Any:
     try:
-        return np.lib.format.open_memmap(path, mode="r")
+        array = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError) as error:
         raise InputError(f"it is not a .npy file of numbers ({error}).") from None
+    return array.T if _first_row_is_time(array) else array
+
+
+def _first_row_is_time(array: Any) -> bool:
+    """Whether this was saved as ``[t, x]``, and is not a set of runs."""
+    if array.ndim != 2 or array.dtype.kind not in "fiu" or not 1 < len(array) < array.shape[1]:
+        return False
+    rising = np.all(array[:2, 1:1000] > array[:2, : min(array.shape[1], 1000) - 1], axis=1)
+    return array.shape[1] > 10 and rising.tolist() == [True, False]
 
 
 def typed_sheet(frame: pd.DataFrame) -> Sheet:

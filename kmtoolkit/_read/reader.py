@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from kmtoolkit._read import columns, formats
-from kmtoolkit._read.assemble import assemble
 from kmtoolkit._read.columns import Column
-from kmtoolkit._read.numbers import DECIMAL_COMMA, Spelling
+from kmtoolkit._read.numbers import Spelling, to_numbers, usual_mark
+from kmtoolkit._read.readings import bad_cell
 from kmtoolkit._read.table import Sheet
-from kmtoolkit._series import Sensor, Series
+from kmtoolkit._read.times import to_times
+from kmtoolkit._series import Sensor, Series, units
 from kmtoolkit._support import checks
-from kmtoolkit._support.errors import InputError, UnknownName
+from kmtoolkit._support.errors import BadTimes, InputError, UnknownName
 
 
 def read(
@@ -29,6 +30,9 @@ def read(
     time_unit: str | None = None,
     period: float | None = None,
     age: bool | None = None,
+    clock: str | None = None,
+    time_zone: str | None = None,
+    time_format: str | None = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
@@ -47,7 +51,8 @@ def read(
         The file. A ``.npy`` file is memory-mapped.
     column, time
         The columns of the values and the times, by name or by position from 0. Neither is
-        needed if it is obvious. `time` may be several, such as ``("Year", "Month")``.
+        needed if it is obvious. `time` may be several, such as ``("Year", "Month")``,
+        or ``()`` to ignore the times.
     dt
         The sampling interval, for a file without times. If the file has times, they still
         order the rows and show the gaps, and `dt` names the length of their step.
@@ -55,12 +60,15 @@ def read(
         A number or word, or several, that stands for a missing value.
     encoding
         The encoding of a text file.
-    time_unit, period, age, sensor
+    time_unit, period, age, clock, time_zone, sensor
         As for `Series`.
+    time_format
+        How the times are written: a `strptime` format such as ``"%y-%m-%d"`` or ``"%M:%S"``,
+        or one of ``"number"``, ``"unix"`` and ``"spreadsheet"``.
     dayfirst
         Whether 01/02/2024 is in February. Needed only if no date in the file settles it.
     decimal
-        ``"."`` or ``","``. Needed only if every number is like 1,234.
+        ``"."`` or ``","``. Needed only if every number is like 1,234 or 1.234.
     sheet
         The sheet of a workbook that has several tables.
     run
@@ -77,15 +85,13 @@ def read(
         checks.choice("decimal mark", decimal, ".,")
     codes, words = _codes_and_words(missing)
     options = {"dt": dt, "missing": codes, "time_unit": time_unit, "period": period, "age": age}
-    options["sensor"] = sensor
-    several: Any = time if isinstance(time, list | tuple) else [time]
-    times = [name for name in several if name is not None]
-    asked = [name for name in (column, *times, run) if isinstance(name, str)]
+    options |= {"clock": clock, "time_zone": time_zone, "sensor": sensor}
+    times = None if time is None else list(time) if isinstance(time, list | tuple) else [time]
+    asked = [name for name in (column, *(times or ()), run) if isinstance(name, str)]
     try:
         match file.suffix.lower():
             case ".npy":
                 array = formats.open_array(file)
-                array = array.T if _first_row_is_time(array) else array
                 in_columns = array.ndim == 2 and 1 < array.shape[1] < array.shape[0]
                 if not (in_columns or array.dtype.names or times or column is not None):
                     return Series(array, **options)
@@ -97,9 +103,22 @@ def read(
             case _:
                 table = formats.open_text(file, encoding, decimal, asked)
         table = columns.months_in_rows(table) if column is None else table
-        spelling = Spelling(decimal, _likely_decimal(table), words)
-        chosen = _choose(table, column, times, run, spelling, needs_time=dt is None)
-        return assemble(table, *chosen, spelling, dayfirst, options, guessed_time=not times)
+        sample = pd.Series(table.frame.head(100).to_numpy().ravel(), dtype=str)
+        spelling = Spelling(decimal, usual_mark(sample, table.delimiter), words)
+        needs_time = dt is None or time_format is not None
+        value, timers, label = _choose(table, column, times, run, spelling, needs_time)
+        stamps, notes = None, [f"Read {len(table.frame):,} rows of column {table[value].name!r}."]
+        if timers:
+            cells = columns.joined([table[j] for j in timers], spelling, time_format is not None)
+            stamps, remarks = to_times(cells, spelling, dayfirst, time_format)
+            if times is None and dt is not None and label is None and _too_coarse(table, stamps):
+                stamps, remarks = None, ["The times repeat, so the rows were taken in order."]
+            elif stamps.dtype.kind in "fi":
+                stamps, options["time_unit"], remarks = _in_unit(stamps, str(cells.name), options)
+            names = " and ".join(repr(table[j].name) for j in timers)
+            notes = [f"{notes[0][:-1]}, timed by {names}.", *remarks]
+        series = _series(table, value, stamps, label, spelling, options)
+        return series._with(_notes=(*notes, *table.notes, *series._notes))
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror or error}.") from None
     except UnknownName as error:
@@ -107,14 +126,6 @@ def read(
         raise
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
-
-
-def _first_row_is_time(array: Any) -> bool:
-    """Whether this was saved as ``[t, x]``, and is not a set of runs."""
-    if array.ndim != 2 or array.dtype.kind not in "fiu" or not 1 < len(array) < array.shape[1]:
-        return False
-    rising = np.all(array[:2, 1:1000] > array[:2, : min(array.shape[1], 1000) - 1], axis=1)
-    return array.shape[1] > 10 and rising.tolist() == [True, False]
 
 
 def _codes_and_words(missing: Any) -> tuple[list[Any] | None, list[str]]:
@@ -131,35 +142,78 @@ def _codes_and_words(missing: Any) -> tuple[list[Any] | None, list[str]]:
     return None if words and not codes else codes, words
 
 
-def _likely_decimal(table: Sheet) -> str | None:
-    """A comma, if the delimiter or another column suggests it."""
-    if table.delimiter in (None, ","):
-        return None
-    head = table.frame.head(100).to_numpy().ravel()
-    seen = pd.Series(head).str.fullmatch(DECIMAL_COMMA).any()
-    return "," if seen or table.delimiter == ";" else None
-
-
 def _choose(
     table: Sheet,
     column: Column | None,
-    times: list[Column],
+    times: list[Column] | None,
     run: Column | None,
     spelling: Spelling,
     needs_time: bool,
 ) -> tuple[int, list[int], int | None]:
+    """The positions of the values, the times, and the labels of the runs."""
     value, label = (None if name is None else columns.find(table, name) for name in (column, run))
     if label is None and "run" in table.names and value != table.names.index("run"):
         label = table.names.index("run")
     taken = [j for j in (value, label) if j is not None]
-    clock = [columns.find(table, name) for name in times]
-    if len(clock) == 1:
-        clock = columns.with_time_of_day(table, *clock)
-    clock = clock or columns.find_time(table, taken, spelling, needs_time)
+    timers = [columns.find(table, name) for name in times or ()]
+    if len(timers) == 1:
+        timers = columns.with_time_of_day(table, *timers)
+    timers = timers or columns.find_time(table, taken, spelling, needs_time)
     if value is None:
-        value = columns.find_value(table, taken + clock)
-    if value in clock:
+        value = columns.find_value(table, taken + timers)
+    if value in timers:
         raise InputError(f"column {table.names[value]!r} cannot be both the values and the times.")
-    if not clock and needs_time:
+    if needs_time and (times == [] or not timers):
         raise InputError("no column gives the time. Name one with time=, or give dt=.")
-    return value, clock, label
+    return value, [] if times == [] else timers, label
+
+
+def _too_coarse(table: Sheet, times: pd.Index) -> bool:
+    """Whether the times repeat as years do beside monthly values, and not as separate runs do."""
+    if not times.is_monotonic_increasing or times.nunique() > len(times) / 2:
+        return False
+    # Interleaved records have a column of labels, each of which occurs once at each time.
+    most = times.value_counts().max()
+    return any(columns.unit_in(name) == "year" for name in table.names) or not any(
+        labels.nunique() == most and pd.MultiIndex.from_arrays([times, labels]).is_unique
+        for _, labels in table.frame.items()
+    )
+
+
+def _in_unit(times: pd.Index, name: str, options: dict[str, Any]) -> tuple[pd.Index, Any, list]:
+    """Numbers in the unit asked for, if their column's name says which they are in; and notes."""
+    stated, wanted, notes = columns.unit_in(name), units.label(options["time_unit"]), []
+    if options["dt"] is not None:
+        stated = None
+    elif stated in units.SECONDS and units.recognise(wanted or "") in units.SECONDS:
+        times = times if times.dtype.kind == "f" else times - times.min()
+        times = times * units.SECONDS[str(stated)] / units.length(str(wanted), units.SECONDS)
+    elif wanted and wanted != stated:
+        notes = [f"The numbers in {name!r} were not converted: {wanted} labels them."]
+    return times.rename(name), wanted or stated, notes
+
+
+def _series(
+    table: Sheet,
+    value: int,
+    stamps: pd.Index | None,
+    label: int | None,
+    spelling: Spelling,
+    options: dict[str, Any],
+) -> Series:
+    cells = table[value]
+    typed = isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "f"
+    # Single precision stays so until the codes for missing values have been found in it.
+    values = cells.to_numpy() if typed else to_numbers(cells, spelling)
+    if np.isinf(values).any() and not np.isinf(options["missing"] or 0).any():
+        raise bad_cell(cells, np.isinf(values), "is infinite. Correct it, or give missing='inf'.")
+    if label is not None:
+        runs = pd.Series(pd.factorize(table[label])[0])
+        stamps = pd.Index(runs.groupby(runs).cumcount()) if stamps is None else stamps
+        stamps = pd.MultiIndex.from_arrays([runs, stamps])
+    try:
+        return Series(pd.Series(values, stamps, copy=False), name=cells.name, **options)
+    except BadTimes as error:
+        message = error.naming("row", cells.index[list(error.positions)])
+        message = message.replace("as a list of runs", "their own label, with run=")
+        raise InputError(message) from None

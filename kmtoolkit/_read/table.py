@@ -1,23 +1,25 @@
-"""Finds the table in a grid of text: below the title and the header, above the footnotes."""
+"""Finds the table among rows of text: below the title and the header, above the footnotes."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
-from kmtoolkit._read.cells import TIME_NAME, is_missing, is_value
-from kmtoolkit._series import units
+from kmtoolkit._read.cells import is_missing, is_time, is_value
+from kmtoolkit._read.header import Row, find_header
 from kmtoolkit._support.errors import InputError
 
-Row = Sequence[str]
-
+ROWS = pa.list_(pa.large_string())
 HEAD_ROWS = 300
 _FOOT_ROWS = 30
+_MAX_COLUMNS = 10_000
+# A few rows, each this many times as long as their number, hold a series each.
+_WIDE, _MOST_WIDE_ROWS = 10, 4
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|min|max|count|std)\b", re.IGNORECASE)
-_RULE = re.compile(r"[-=:+_ ]{3,}")
-_SPOILT = re.compile(r"^#|(?<![\w.])\d+[.,．]\d+\W*$|^[\d\W]+[a-z]?$")
-_UNIT = re.compile(r"[\[(].*[\])]|[-%]?|°.?")
 
 
 @dataclass(frozen=True)
@@ -29,136 +31,130 @@ class Sheet:
     notes: tuple[str, ...] = ()
     delimiter: str | None = None
 
+    def __getitem__(self, j: int) -> pd.Series:
+        return self.frame.iloc[:, j].rename(self.names[j] or str(j))
 
-def value_columns(rows: Sequence[Row]) -> list[int]:
+
+def find_table(
+    rows: pa.Array, numbers: np.ndarray, asked: Sequence[str], delimiter: str | None = None
+) -> Sheet:
+    """Cut the table out of lists of stripped cells. `asked` are column names that the user gave."""
+    grid, lengths = _grid(rows, numbers)
+    filled = grid != ""
+    used = filled.any(axis=1)
+    grid = grid.loc[:, filled.any(axis=0)]
+    grid = grid.set_axis(range(grid.shape[1]), axis=1)
+    top, foot = grid.loc[used.index[used][:HEAD_ROWS]], grid.loc[used.index[used][-_FOOT_ROWS:]]
+    head = top.to_numpy().tolist()
+    if not (columns := _value_columns(head)):
+        raise InputError("no column of numbers was found. Is it the right file?")
+    header, names, first = find_header(head, columns, {name.lower() for name in asked})
+    shape = _Shape.of(head[first:] or head, columns, int(lengths[top.index].median()))
+    while (
+        header is None
+        and first + 2 < len(head)
+        and shape.opens(head[first], lengths[top.index[first]])
+    ):
+        first += 1
+    tail = [(n, row) for n, row in zip(foot.index, foot.to_numpy().tolist(), strict=True)]
+    while len(tail) > 2 and shape.closes(tail[-1][1], lengths[tail[-1][0]]):
+        tail.pop()
+    body = grid.loc[top.index[min(first, len(top) - 1)] : tail[-1][0]]
+    left_out = {
+        "a title": top.index[: first if header is None else header],
+        "a footnote or summary": foot.index[len(tail) :],
+    }
+    notes = [f"Left out as {what}: {_rows(n)}." for what, n in left_out.items() if len(n)]
+    if header is not None and not any(map(is_value, head[header])):
+        # Loggers write the header again when they restart, and so do joined files.
+        again = (body.iloc[:, columns] == [head[header][j] for j in columns]).all(axis=1)
+        body = body[~again] if again.any() else body
+    if used[body.index].sum() < 2:
+        raise InputError("it has one row of data. Put the series in a column, a sample a row.")
+    # An empty cell is a gap, but a blank line in a wider table or in a double-spaced one is not.
+    blank = ~used[body.index] & ((lengths[body.index] < 2) & (shape.width > 1))
+    double_spaced = len(head) > 5 and not (used & used.shift(fill_value=False))[body.index].any()
+    if (skipped := ~used[body.index] if double_spaced else blank).any():
+        body = body[~skipped]
+    if delimiter is not None:
+        width = max(shape.width, lengths[top.index[header]] if header is not None else 0)
+        _check_widths(filled.loc[body.index], lengths[body.index], width, delimiter)
+    return Sheet(body, names, tuple(notes), delimiter)
+
+
+def _grid(rows: pa.Array, numbers: np.ndarray) -> tuple[pd.DataFrame, pd.Series]:
+    """The cells, with "" where a row is short, and each row's length; both by the row's number."""
+    lengths = np.asarray(compute.list_value_length(rows))
+    starts, cells = np.cumsum(lengths) - lengths, rows.flatten()
+    long = lengths > lengths.max(initial=0) / 2
+    if np.count_nonzero(lengths > 1) <= _MOST_WIDE_ROWS and 0 < _WIDE * long.sum() <= lengths.max():
+        lying = [rows[int(i)].values.to_pandas() for i in np.flatnonzero(long)]
+        grid = pd.concat(lying, axis=1).fillna("").set_axis(range(1, lengths.max() + 1))
+        return grid, pd.Series(len(lying), grid.index)
+    if lengths.max(initial=0) > _MAX_COLUMNS:
+        raise InputError(f"it has {lengths.max():,} columns. Put each series in a column.")
+    # A few overlong rows must not make every row as long.
+    width = min(lengths.max(initial=0), lengths[:HEAD_ROWS].max(initial=0) + 1)
+    columns = (cells.take(pa.array(starts + j, mask=lengths <= j)) for j in range(width))
+    grid = pd.DataFrame({j: column.fill_null("").to_pandas() for j, column in enumerate(columns)})
+    return grid.set_axis(numbers[: len(grid)]), pd.Series(lengths, numbers)
+
+
+def _value_columns(rows: Sequence[Row]) -> list[int]:
     """The columns that mostly hold numbers or times, judged by the later rows with any."""
     data = [row for row in rows if any(map(is_value, row))]
-    later = data[len(data) // 2 :][-40:]
-    width = max(map(len, later), default=0)
-    columns = [[row[j] for row in later if j < len(row) and row[j]] for j in range(width)]
     return [
         j
-        for j, cells in enumerate(columns)
+        for j, cells in enumerate(zip(*data[len(data) // 2 :][-40:], strict=True))
         if sum(map(is_value, cells)) > sum(not (is_value(c) or is_missing(c)) for c in cells)
     ]
 
 
-def find_table(grid: pd.DataFrame, asked: Sequence[object], delimiter: str | None = None) -> Sheet:
-    """Cut the table out of stripped text cells. `asked` are column names that the user gave."""
-    filled = grid != ""
-    grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
-    grid = grid.set_axis(range(grid.shape[1]), axis=1)
-    rows = grid.head(HEAD_ROWS).to_numpy().tolist()
-    columns = value_columns(rows)
-    if not columns:
-        raise InputError("no column of numbers was found. Is it the right file?")
-    header, names, first = _find_header(rows, columns, {str(name).lower() for name in asked})
-    last = len(grid) - _count_footnotes(grid.iloc[first:].tail(_FOOT_ROWS), columns)
-    notes = [
-        f"Left out as {what}: {_rows(numbers)}."
-        for what, numbers in (
-            ("a title", grid.index[: first if header is None else header]),
-            ("a footnote or summary", grid.index[last:]),
-        )
-        if len(numbers)
-    ]
-    body = grid.iloc[first:last]
-    if header is not None and not any(map(is_value, rows[header])):
-        # Loggers write the header again when they restart, and so do joined files.
-        body = body[(body.iloc[:, columns] != [rows[header][j] for j in columns]).any(axis=1)]
-    if len(body) < 2:
-        raise InputError("it has one row of data. Put the series in a column, a sample a row.")
-    if blank := body.index[-1] - body.index[0] + 1 - len(body):
-        notes.append(f"Blank, comment or header rows skipped within the table: {blank:,}.")
-    return Sheet(body, names, tuple(notes), delimiter)
+@dataclass(frozen=True)
+class _Shape:
+    """What the rows of data have in common, by which the records around them are told."""
+
+    columns: list[int]
+    width: int
+    dated: bool
+    label: str | None
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], columns: list[int], width: int) -> _Shape:
+        leads = [row[0] for row in rows[len(rows) // 4 : len(rows) * 3 // 4 + 1]]
+        labelled = 0 not in columns and len(set(leads)) == 1 and len(leads) > _FOOT_ROWS // 3
+        return cls(columns, width, all(map(is_time, leads)), leads[0] if labelled else None)
+
+    def opens(self, row: Row, length: int) -> bool:
+        return 2 * length < self.width or self.closes(row, length)
+
+    def closes(self, row: Row, length: int) -> bool:
+        lead = next(cell for cell in row if cell)
+        if is_missing(lead) or is_value(lead):
+            return length == 1 < self.width and (self.width > 2 or self.dated != is_time(lead))
+        values = sum(is_value(row[j]) for j in self.columns)
+        if self.width == 1:
+            # In a lone column, one stray word may as well be a spoilt value.
+            return " " in lead or bool(_SUMMARY.match(lead))
+        in_place_of_value = 0 in self.columns and row[0] == lead
+        relabelled = self.label not in (None, row[0]) and (length != self.width or lead.isupper())
+        return in_place_of_value or relabelled or not values or bool(_SUMMARY.match(lead))
 
 
 def _rows(numbers: pd.Index) -> str:
     return f"row {numbers[0]}" if len(numbers) == 1 else f"rows {numbers[0]} to {numbers[-1]}"
 
 
-def _find_header(
-    rows: Sequence[Row], columns: list[int], asked: set[str]
-) -> tuple[int | None, list[str], int]:
-    """The header's row, the names, and the first row of data."""
-    if _is_numbering(rows):
-        return 0, list(rows[0]), 1
-    values = [sum(is_value(row[j]) for j in columns) for row in rows]
-    stray = [any(not (is_value(row[j]) or is_missing(row[j])) for j in columns) for row in rows]
-    # A line of the preamble may hold a number too, but is seldom as full as a row of data.
-    usual = sorted(v for v in values if v)[sum(map(bool, values)) // 2]
-    full = next((i for i, v in enumerate(values) if v >= usual and not stray[i]), len(rows) - 1)
-    words = [i for i in range(full) if not values[i] and stray[i]]
-    named = [i for i in words if all(rows[i][j] for j in columns if j)]
-    named = [i for i in named if not all(_RULE.fullmatch(c) for c in rows[i] if c)]
-    named = [i for i in named if not any(_SPOILT.search(rows[i][j]) for j in columns)] or named[:1]
-    if chosen := [
-        i for i in range(full) if asked & {cell.lower() for cell in rows[i]} and stray[i]
-    ]:
-        header = max(chosen, key=lambda i: (i in named, i))
-    elif named:
-        has_units = len(named) > 1 and _holds_units(rows[named[-1]], columns)
-        header = named[-2] if has_units else named[-1]
-        # Units, tickers and the like may follow the names.
-        block = [i for i in range(header - 2, header + 1) if i in named][::-1]
-        timed = [i for i in block if any(map(TIME_NAME.fullmatch, rows[i]))]
-        header = (timed or [i for i in block if len(set(rows[i])) == len(rows[i])] or block)[0]
-    else:
-        first = next(i for i, row in enumerate(rows) if i == full or is_value(row[columns[0]]))
-        return None, [str(j) for j in range(len(rows[0]))], first
-    names, first = list(rows[header]), header + 1
-    for row in rows[first:full]:
-        if all(_RULE.fullmatch(cell) for cell in row if cell):
-            first += 1
-        elif len(columns) > 1 and TIME_NAME.fullmatch(row[0]) and not any(row[1:]):
-            # pandas names the index below a header of several rows.
-            names[0], first = row[0], first + 1
-        elif (first in words and len(columns) > 1) or _holds_units(row, columns):
-            names = (
-                list(map(_with_unit, names, row, strict=False)) if first == header + 1 else names
-            )
-            first += 1
-        else:
-            break
-    return header, names, first
-
-
-def _is_numbering(rows: Sequence[Row]) -> bool:
-    """Whether the first row is the header 0, 1, 2 that pandas gives to columns without names.
-
-    Data may start so too, but then the row joins on to the next as closely as the others do.
-    """
-    numbers = list(rows[0][1:] if rows[0][0] == "" else rows[0])
-    if len(rows) < 10 or not numbers or numbers != list(map(str, range(len(numbers)))):
-        return False
-    steps = pd.DataFrame(rows).apply(pd.to_numeric, errors="coerce").diff().abs()
-    first, others = steps.iloc[1], steps.iloc[2:]
-    repeats_a_time = len(numbers) > 1 and first[0] == 0 < others[0].min()
-    return rows[0][0] == "" or bool(repeats_a_time or (first > 2 * others.max()).any())
-
-
-def _holds_units(row: Row, columns: list[int]) -> bool:
-    cells = [row[j] for j in columns]
-    timed = units.recognise(cells[0]) and cells[0].lower() not in (
-        "year",
-        "month",
-        "day",
-        "quarter",
-    )
-    return not any(map(is_value, cells)) and (bool(timed) or all(map(_UNIT.fullmatch, cells)))
-
-
-def _with_unit(name: str, unit: str) -> str:
-    return f"{name} ({unit.strip('[]()')})" if unit.strip("-") else name
-
-
-def _count_footnotes(tail: pd.DataFrame, columns: list[int]) -> int:
-    count = 0
-    for row in tail.to_numpy().tolist()[:0:-1]:
-        lead = next(cell for cell in row if cell)
-        prose = not is_missing(lead) and not any(is_value(row[j]) for j in columns)
-        # In a lone column, one stray word may as well be a spoilt value.
-        if not (_SUMMARY.match(lead) or (prose and (len(columns) > 1 or " " in lead))):
-            break
-        count += 1
-    return count
+def _check_widths(filled: pd.DataFrame, lengths: pd.Series, width: int, delimiter: str) -> None:
+    """Refuse rows whose cells may have slipped into the wrong column."""
+    if (spills := filled.iloc[:, width:].any(axis=1)).any():
+        raise InputError(
+            f"row {spills.idxmax()} has more cells than the others. Remove the extra, or quote "
+            "its delimiter."
+        )
+    # The last row of a year's months may well be unfinished.
+    whole = lengths.iloc[:-1] if width > 12 else lengths
+    if delimiter == " " and (short := whole.between(2, lengths.median() - 1)).any():
+        raise InputError(
+            f"row {short.idxmax()} lacks a cell, and spaces do not show which. Write NaN there."
+        )

@@ -66,8 +66,8 @@ def _facts(a: Analysis) -> dict[str, str]:
     }
     if len(s.starts) > 2:
         facts["Runs"] = f"{len(s.starts) - 1:,}"
-    if s._stamps is not None and s._stamps.dtype.kind == "M":
-        ends = np.datetime_as_string(s._stamps[[0, -1]], unit="auto")
+    if s.dates is not None:
+        ends = np.datetime_as_string(s.dates[[0, -1]].tz_localize(None).to_numpy(), unit="auto")
         facts["Dates"] = " to ".join(ends).replace("T", " ")
     return facts
 

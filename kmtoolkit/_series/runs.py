@@ -17,6 +17,7 @@ MAX_SAMPLES = 10**11
 # Up to this many samples are copied, so that the caller's later changes cannot reach them.
 COPY_LIMIT = 2**22
 _SHORT_RUN = 256
+_TALL = 50
 
 
 def is_a(value: Any, module: str, kind: str) -> bool:
@@ -42,6 +43,10 @@ def one_column(values: Any) -> Any:
         return values.to_series() if values.ndim == 1 and not values.chunks else values.data
     if not is_a(values, "pandas", "DataFrame"):
         return values
+    if list(values.columns) in (["time", "value"], ["time", "value", "run"]):
+        # This is what Series.to_frame gives.
+        column = values.set_index(list(values.columns.drop("value")))["value"]
+        return column.rename(values.attrs.get("name"))
     if values.shape[1] != 1:
         raise InputError(
             f"The table has {values.shape[1]} columns, {list(values.columns)!r:.120}. Pick one, "
@@ -130,3 +135,17 @@ def _is_mapped(array: Any) -> bool:
     while isinstance(array, np.ndarray):
         array = array.base
     return isinstance(array, mmap.mmap)
+
+
+def column_notes(runs: Any) -> list[str]:
+    """Refuse or remark on an array whose columns, not its rows, seem to be the series."""
+    if isinstance(runs, list):
+        return []
+    if runs.shape[1] == 2 < runs.shape[0]:
+        raise InputError(
+            f"An array of shape {runs.shape} holds two variables. Pick one column, as in "
+            "values[:, 1]; if the other is the time, give it as times=values[:, 0]. For runs of "
+            "two samples each, give list(values)."
+        )
+    note = "Each row was taken as a short run. If time runs down the columns, transpose them."
+    return [note] if runs.shape[0] > _TALL * runs.shape[1] else []

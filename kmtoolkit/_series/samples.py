@@ -1,19 +1,16 @@
 """Values of any size and numeric type, read a block at a time."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmtoolkit._support.checks import Floats
-
-T = TypeVar("T")
 
 BLOCK = 2**19
 _MAX_THREADS = 8
@@ -70,7 +67,9 @@ class Samples:
         ]
         return parts[0] if len(parts) == 1 else read_only(np.concatenate(parts))
 
-    def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T], margin: int = 0) -> T:
+    def reduce[T](
+        self, work: Callable[[Block], T], merge: Callable[[T, T], T], margin: int = 0
+    ) -> T:
         """Apply `work` to each block and merge the results in order.
 
         The blocks depend on the data alone, so the thread count cannot change the result.
@@ -91,7 +90,9 @@ class DaskSamples(Samples):
     def __init__(self, array: Any, missing: Sequence[float] = ()) -> None:
         super().__init__([array], missing)
 
-    def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T], margin: int = 0) -> T:
+    def reduce[T](
+        self, work: Callable[[Block], T], merge: Callable[[T, T], T], margin: int = 0
+    ) -> T:
         from dask import delayed
 
         (array,) = self.pieces
@@ -136,22 +137,13 @@ class _Job:
 
         starts = range(self.start, self.stop, length)
         threads = min(threads, len(starts), _BYTES_IN_FLIGHT // (8 * length))
-        results = _in_threads(one, starts, threads) if threads > 1 else map(one, starts)
-        return reduce(self.merge, results)
+        if threads <= 1:
+            return reduce(self.merge, map(one, starts))
+        with ThreadPoolExecutor(threads) as pool:
+            # A short queue keeps memory flat, and Ctrl-C prompt.
+            return reduce(self.merge, pool.map(one, starts, buffersize=2 * threads))
 
 
 def _cores() -> int:
     asked = os.environ.get("NUMBA_NUM_THREADS", "")
-    return min(int(asked) if asked.isdigit() else os.cpu_count() or 1, _MAX_THREADS)
-
-
-def _in_threads[T](function: Callable[[int], T], items: Iterable[int], threads: int) -> Iterator[T]:
-    # Unlike Executor.map, this queues a few items only: memory stays flat and Ctrl-C is prompt.
-    with ThreadPoolExecutor(threads) as pool:
-        queue: deque[Future[T]] = deque()
-        for item in items:
-            queue.append(pool.submit(function, item))
-            if len(queue) > 2 * threads:
-                yield queue.popleft().result()
-        while queue:
-            yield queue.popleft().result()
+    return min(int(asked) if asked.isdigit() else os.process_cpu_count() or 1, _MAX_THREADS)

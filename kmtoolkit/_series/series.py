@@ -3,24 +3,23 @@
 import copy
 from dataclasses import replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 lazy import pandas as pd
 
-from kmtoolkit._series import clock, stamps, units
-from kmtoolkit._series.runs import as_runs, missing_codes, one_column, store
+from kmtoolkit._series import stamps, units
+from kmtoolkit._series.arrange import arrange
+from kmtoolkit._series.runs import as_runs, column_notes, missing_codes, one_column, store
 from kmtoolkit._series.samples import Samples, read_only
 from kmtoolkit._series.sensor import UNKNOWN, Sensor, as_sensor
 from kmtoolkit._series.survey import Survey, refuse_codes, refuse_unusable, seam_problems, survey
+from kmtoolkit._series.timeline import Timeline
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError
-
-_ROWS_ARE_RUNS = "Each row was taken as a short run. If time runs down the columns, transpose them."
 
 
 class Series(Displayed):
@@ -33,7 +32,8 @@ class Series(Displayed):
     ----------
     values
         An array, a pandas Series, a memory-mapped or Dask array, or several independent runs:
-        a list of them, or an array with a run in each row. NaN marks a gap.
+        a list of them, an array with a run in each row, or a pandas Series with an index
+        such as (track, frame). NaN marks a gap.
     dt
         The sampling interval. Beside a pandas index it names the length of the index's step.
     times
@@ -49,31 +49,21 @@ class Series(Displayed):
         A number, or several, that stands for a missing value. A value that looks like an
         undeclared code, such as a lone -9999, is an error; ``missing=()`` keeps it.
     age
-        Whether the times count backwards from the present. By default they do if their
-        name says so, as "age" and "yr BP" do.
+        Whether the times count backwards from the present. A name like "yr BP" says so.
+    clock
+        For daily samples without weekends: ``"trading"`` if the process rests then,
+        ``"calendar"`` if it goes on. By default the steps across the weekends decide.
+    time_zone
+        Where local times were written, such as ``"Europe/Berlin"``.
     sensor
         The `Sensor` that took the readings. Left out, its noise and exposure are unknown.
-
-    Attributes
-    ----------
-    dt
-        The sampling interval, or None if the times are irregular.
-    times
-        The time of each item of `flat` if the times are irregular, else None.
-    starts
-        Where each run starts in `flat`, and lastly the length of `flat`.
     """
 
-    dt: float | None
-    times: Floats | None
-    starts: NDArray[np.int64]
-    time_unit: str | None
+    timeline: Timeline
     name: str | None
     period: float | None
     sensor: Sensor
     _samples: Samples
-    _origins: Floats
-    _stamps: NDArray[Any] | None
     _notes: tuple[str, ...]
     _screened: bool
 
@@ -88,64 +78,52 @@ class Series(Displayed):
         period: float | None = None,
         missing: Any = None,
         age: bool | None = None,
+        clock: str | None = None,
+        time_zone: str | None = None,
         sensor: Sensor | None = None,
     ) -> None:
         if dt is not None and times is not None:
             raise InputError("Both dt and times were given. Give one of them.")
+        time_unit = time_unit or getattr(values, "attrs", {}).get("time_unit")
         dt, time_unit = stamps.interval(dt, units.label(time_unit))
         values, codes = one_column(values), missing_codes(missing)
         name = getattr(values, "name", None) if name is None and hasattr(values, "index") else name
         runs = as_runs(values.runs if isinstance(values, Series) else values)
-        samples, starts = store(runs, codes)
         screened = missing is None or bool(codes)
-        tall = screened and isinstance(runs, np.ndarray) and len(runs) > 50 * runs.shape[1]
+        notes = column_notes(runs) if screened and times is None else []
+        samples, starts = store(runs, codes)
         times = stamps.index_of(values, dt is not None) if times is None else times
         if times is None and dt is None:
             raise InputError("The sampling interval is unknown. Give dt=, or times=.")
         if times is None and age:
             raise InputError("age=True describes the times, but there are none. Give times=.")
+        timeline = Timeline(read_only(starts), time_unit, dt, np.zeros(len(starts) - 1))
+        if clock is not None:
+            checks.choice("clock", clock, ("trading", "calendar"))
+        if times is not None:
+            flat_stamps, run, notes = stamps.flat_stamps(times, starts, age, time_zone)
+            flat = samples.read(0, samples.size)
+            flat, timeline, more = arrange(flat, flat_stamps, run, dt, time_unit, clock)
+            samples, notes = Samples([flat]), notes + more
+        if timeline.dates is None and (clock == "trading" or time_zone):
+            raise InputError("clock= and time_zone= describe dates, but there are none.")
         self.__dict__.update(
-            dt=dt,
-            times=None,
-            starts=read_only(starts),
-            time_unit=time_unit,
+            timeline=timeline,
             name=None if name is None else str(name),
             period=None if period is None else checks.positive("period", period),
-            sensor=as_sensor(sensor, values.sensor if isinstance(values, Series) else UNKNOWN),
             _samples=samples,
-            _origins=np.zeros(len(starts) - 1),
-            _stamps=None,
-            _notes=(_ROWS_ARE_RUNS,) if tall else (),
+            _notes=tuple(notes),
             _screened=screened,
         )
-        if times is not None:
-            age = clock.names_an_age(getattr(times, "name", None)) if age is None else age
-            flat = stamps.flat_stamps(times, starts)
-            self._adopt(clock.arrange(flat, starts, dt, time_unit, age))
-        if self.sensor.exposure:
-            self.sensor.exposure_for(self.dt or float(np.min(self.transitions()[2])))
-        if not self._samples.lazy:
+        inherited = values.sensor if isinstance(values, Series) else UNKNOWN
+        self.__dict__["sensor"] = self._checked(as_sensor(sensor, inherited))
+        if not samples.lazy:
             _ = self._survey
 
-    def _adopt(self, layout: clock.Layout) -> None:
-        size, labels = layout.starts[-1], layout.stamps
-        if size != self.size or not isinstance(layout.order, slice):
-            flat = np.full(size, np.nan)
-            flat[layout.slots] = self._samples.read(0, self.size)[layout.order]
-            labels = np.full(size, np.nan if labels.dtype == float else "NaT", labels.dtype)
-            labels[layout.slots] = layout.stamps
-            self.__dict__["_samples"] = Samples([flat])
-        self.__dict__.update(
-            dt=layout.dt,
-            times=None if layout.times is None else read_only(layout.times),
-            starts=read_only(layout.starts),
-            time_unit=layout.unit,
-            _origins=layout.clock[
-                np.searchsorted(layout.slots, layout.starts[:-1]).clip(max=len(layout.slots) - 1)
-            ],
-            _stamps=labels,
-            _notes=layout.notes,
-        )
+    def _checked(self, sensor: Sensor) -> Sensor:
+        if sensor.exposure:
+            sensor.exposure_for(self.dt or float(np.min(self.transitions()[2])))
+        return sensor
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A Series is frozen. Make a new one to change {name}.")
@@ -162,6 +140,39 @@ class Series(Displayed):
         if self._screened:
             refuse_codes(self._samples, found, first=self._samples.read(0, 1)[0])
         return found
+
+    @property
+    def dt(self) -> float | None:
+        """The sampling interval, or None if the times are irregular."""
+        return self.timeline.dt
+
+    @property
+    def times(self) -> Floats | None:
+        """The time of each item of `flat` if the times are irregular, else None."""
+        return self.timeline.times
+
+    @property
+    def flat_times(self) -> Floats:
+        """The time of each item of `flat`, in `time_unit`, on a clock that runs forwards.
+
+        Numbers keep their origin, ages are negative, and dates count from the first.
+        With `dt` alone, each run starts at 0. A part stays on the clock of the whole.
+        """
+        return self.timeline.flat
+
+    @property
+    def dates(self) -> pd.DatetimeIndex | None:
+        """The date of each item of `flat` if dates were given, else None."""
+        return self.timeline.dates
+
+    @property
+    def time_unit(self) -> str | None:
+        return self.timeline.unit
+
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        """Where each run starts in `flat`, and lastly the length of `flat`."""
+        return self.timeline.starts
 
     @property
     def size(self) -> int:
@@ -217,7 +228,7 @@ class Series(Displayed):
             x1 = x0 + (path[lag:] - path[:-lag])
         keep = ~np.isnan(x0 + x1)
         if len(self.starts) > 2:
-            run = self._run_numbers()
+            run = self.timeline.run_numbers()
             keep &= run[:-lag] == run[lag:]
         chosen = slice(None) if keep.all() else keep
         if self.times is not None:
@@ -235,30 +246,23 @@ class Series(Displayed):
         if sensor.exposure == "interval":
             # Dropping readings does not lengthen the means. Irregular ones have no single length.
             sensor = replace(sensor, exposure=self.dt)
-        thinned = self._subset(self._places() % k == 0, f"Then one sample in {k:,} was kept.")
-        return thinned._with(dt=self.dt and k * self.dt, sensor=sensor)
+        kept = self.timeline.places() % k == 0
+        return self._subset(kept, f"Then one sample in {k:,} was kept.", k).with_sensor(sensor)
 
     def between(self, start: Any = None, end: Any = None) -> Series:
         """Return the part from `start` up to, but not including, `end`.
 
-        Both are times as `to_frame` shows them: numbers, or dates such as ``"2020-03"``. Leave
-        one out to go on to that end of the record.
+        Both are numbers as in `flat_times`, or dates such as ``"2020-03"``. Leave one out to go
+        on to that end of the record.
         """
-        times, ends = self.flat_times, [start, end]
-        plain = all(end is None or isinstance(end, Real) for end in ends)
-        if plain and self._stamps is not None and self._stamps.dtype.kind == "f":
-            times = self._stamps
-        low, high = (
-            default if given is None else self.time_of(given)
-            for given, default in zip(ends, (-np.inf, np.inf), strict=True)
-        )
+        times = self.flat_times
+        low = -np.inf if start is None else self.time_of(start)
+        high = np.inf if end is None else self.time_of(end)
         # Sums of steps such as 0.1 miss the time that was typed by a rounding error.
-        slack = 1e-6 * np.nanmin(np.abs(np.diff(times[: self.starts[1]])), initial=self.dt or 1)
+        slack = 1e-6 * np.min(np.diff(times[: self.starts[1]]), initial=self.dt or 1)
         inside = (times >= low - slack) & (times < high - slack)
-        span = (
-            f"from {'the start' if start is None else start} to {'the end' if end is None else end}"
-        )
-        return self._part(inside, span)
+        start, end = "the start" if start is None else start, "the end" if end is None else end
+        return self._part(inside, f"from {start} to {end}")
 
     def split(self, k: int) -> frozendict[str, Series]:
         """Return `k` consecutive parts that are equally long in time, each under its span."""
@@ -267,7 +271,7 @@ class Series(Displayed):
         first, length = times.min(), np.ptp(times) + (self.dt or 0)
         numbers = np.minimum(((times - first + (self.dt or 0) / 2) / length * k).astype(int), k - 1)
         parts = [self._part(numbers == i, f"{i + 1} of {k}") for i in range(k)]
-        return frozendict({part._span(): part for part in parts})
+        return frozendict({part.timeline.span(): part for part in parts})
 
     def with_values(self, values: Any) -> Series:
         """Return a series like this one, with another value for each item of `flat`."""
@@ -276,106 +280,48 @@ class Series(Displayed):
             raise InputError(f"The series has {self.size:,} samples, but {flat.size:,} were given.")
         return self._with_samples(flat)
 
-    @cached_property
-    def flat_times(self) -> Floats:
-        """The time of each item of `flat`, in `time_unit`, on a clock that runs forwards.
-
-        Times that were given as numbers keep their origin, and dates count from the first.
-        With `dt` alone, each run starts at 0. A part stays on the clock of the whole.
-        """
-        if self.times is not None:
-            return self.times
-        return read_only(self._origins[self._run_numbers()] + self._places() * self.dt)
+    def with_sensor(self, sensor: Sensor) -> Series:
+        """Return the same readings, declared to come from `sensor`."""
+        return self._with(sensor=self._checked(as_sensor(sensor, UNKNOWN)))
 
     def time_of(self, when: Any) -> Any:
         """Return one date or several as times on the clock of `flat_times`. Numbers stay."""
-        if np.asarray(when).dtype.kind in "fiu":
-            return np.asarray(when, dtype=float)[()]
-        if self._stamps is None or self._stamps.dtype.kind != "M":
-            raise InputError(f"The series has no dates, so give a number, not {when!r:.80}.")
-        from kmtoolkit._series.dates import as_index
-
-        dates = as_index(np.atleast_1d(when)).tz_localize(None).to_numpy()
-        seconds, times = self._calendar()
-        wanted = (dates - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-        beyond = wanted - np.clip(wanted, seconds[0], seconds[-1])
-        found = np.interp(wanted, seconds, times) + beyond * self.duration("second")
-        return found if np.ndim(when) else float(found[0])
+        return self.timeline.time_of(when)
 
     def duration(self, length: float | str) -> float:
         """Return a unit of the calendar, such as ``"year"``, in `time_unit`. Numbers stay."""
-        if not isinstance(length, str):
-            return checks.positive("A length of time", length)
-        seconds = units.length(length, units.SECONDS)
-        unit = units.recognise(self.time_unit or "")
-        if self._stamps is not None and self._stamps.dtype.kind == "M":
-            dates, times = self._calendar()
-            measured = seconds * float(np.ptp(times) / np.ptp(dates))
-            stated = seconds / units.SECONDS.get(unit or "", np.inf)
-            return stated if np.isclose(measured, stated, rtol=0.02, atol=0) else measured
-        if unit == units.TRADING_DAY:
-            return float(units.length(length, units.TRADING_DAYS))
-        if unit is None:
-            raise InputError(
-                f"The series has no dates and no known unit of time, so {length!r} has no length. "
-                "Give a number, or give the series a time_unit= such as 'day'."
-            )
-        return seconds / units.SECONDS[unit]
-
-    def _calendar(self) -> tuple[Floats, Floats]:
-        assert self._stamps is not None
-        seconds = (self._stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-        seconds, first = np.unique(seconds, return_index=True)
-        return seconds[~np.isnan(seconds)], self.flat_times[first][~np.isnan(seconds)]
-
-    def _span(self) -> str:
-        times = self.flat_times if self._stamps is None else self._stamps
-        ends = np.array([np.nanmin(times), np.nanmax(times)])
-        if ends.dtype.kind == "M":
-            return " to ".join(np.datetime_as_string(ends, unit="auto")).replace("T", " ")
-        return " to ".join(f"{end:.12g}" if ends.dtype.kind == "f" else str(end) for end in ends)
+        return self.timeline.duration(length)
 
     def _part(self, kept: NDArray[np.bool_], which: str) -> Series:
         present = kept & ~np.isnan(self.flat)
-        if np.bincount(self._run_numbers()[present], minlength=1).max() < 2:
+        if np.bincount(self.timeline.run_numbers()[present], minlength=1).max() < 2:
             raise InputError(
                 f"The part {which} has no two values to make a step. The series runs from "
-                f"{self._span()}. Choose a longer part."
+                f"{self.timeline.span()}. Choose a longer part."
             )
         return self._subset(kept, f"Then the part {which} was taken.")
 
-    def _subset(self, kept: NDArray[np.bool_], note: str) -> Series:
-        run = self._run_numbers()[kept]
-        firsts = np.flatnonzero(np.diff(run, prepend=-1))
-        return self._with_samples(
-            self.flat[kept],
-            times=None if self.times is None else read_only(self.times[kept]),
-            starts=read_only(np.append(firsts, len(run))),
-            _origins=self.flat_times[kept][firsts],
-            _stamps=None if self._stamps is None else self._stamps[kept],
-            _notes=(*self._notes, note),
-        )
+    def _subset(self, kept: NDArray[np.bool_], note: str, stride: int = 1) -> Series:
+        timeline = self.timeline.subset(kept, stride)
+        return self._with_samples(self.flat[kept], timeline=timeline, _notes=(*self._notes, note))
 
     def _with_samples(self, flat: Floats, **changes: Any) -> Series:
         changed = self._with(_samples=Samples([flat]), _screened=False, **changes)
-        for cached in ("_survey", "flat", "flat_times", "problems"):
+        for cached in ("_survey", "flat", "problems"):
             changed.__dict__.pop(cached, None)
         return changed
 
-    def _places(self) -> NDArray[np.int64]:
-        """How far into its run each sample lies."""
-        return np.arange(self.size) - self.starts[self._run_numbers()]
-
-    def _run_numbers(self) -> NDArray[np.int64]:
-        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
-
     def to_frame(self) -> pd.DataFrame:
-        """A row for each sample, with columns ``time, value``, and ``run`` if there are several."""
-        run = self._run_numbers()
-        time = self.flat_times if self._stamps is None else self._stamps
-        frame = pd.DataFrame({"time": time, "value": self.flat})
+        """A row for each sample, with columns ``time, value``, and ``run`` if there are several.
+
+        Times with a zone are in UTC. `Series` and `read` take the table back.
+        """
+        dates = self.dates
+        dates = dates.tz_convert("UTC") if dates is not None and dates.tz else dates
+        frame = pd.DataFrame({"time": self.flat_times if dates is None else dates})
+        frame["value"] = self.flat
         if len(self.starts) > 2:
-            frame["run"] = run
+            frame["run"] = self.timeline.run_numbers()
         frame.attrs.update(dt=self.dt, time_unit=self.time_unit, name=self.name)
         return frame
 

@@ -17,6 +17,11 @@ _MOST_CODES = 4
 _FEWEST_TO_JUDGE = 10
 # The ends of integer types, and netCDF's default fill value.
 _TYPE_LIMITS = (2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1, 9.96921e36, 3.40282e38)
+# Small, middling and crossing steps, as shares of the range. Only a seam skips the middling ones.
+_STEP_KINDS = ((0, 0.4), (0.4, 0.6), (0.75, np.inf))
+# Long steps are the likelier to cross: for an angle these two figures are about 1.6 and 0.5.
+_SEAM_STEPS = 4
+_FEWEST_CROSSINGS = 0.05
 
 
 @dataclass(frozen=True)
@@ -125,24 +130,35 @@ def _telling_gap(value: float, first: float) -> float:
 
 
 def seam_problems(samples: Samples, found: Survey, starts: NDArray[np.int64]) -> tuple[str, ...]:
-    """Flag steps across almost the whole range amid small ones, as a wrapped angle makes."""
+    """Flag steps across almost the whole range, if they are what a wrapped angle makes.
+
+    Taken the short way round, an angle's steps across the seam are like its other steps. And it
+    crosses on a good share of the occasions when it comes within a step of the seam.
+    """
     span = found.high - found.low
-    near_ends = (found.sample < found.low + span / 10, found.sample > found.high - span / 10)
-    if min(len(np.unique(found.sample[near][:99])) for near in near_ends) < 5:
+    to_ends = (found.sample - found.low, found.high - found.sample)
+    if min(len(np.unique(to_end[to_end < span / 10][:99])) for to_end in to_ends) < 5:
         return ()
-    small, middling, across = samples.reduce(partial(_count_steps, span, starts), add, margin=1)
+    sums = samples.reduce(partial(_sum_steps, span, starts), add, margin=1)
+    (small, small_length), (middling, _), (across, short_way) = sums
     if across <= 2 * middling or small < 2 * across:
         return ()
+    step = small_length / small
+    visits = found.present * np.mean(np.minimum(*to_ends) < step)
+    if short_way / across > _SEAM_STEPS * step or across < _FEWEST_CROSSINGS * visits:
+        return ()
     return (
-        f"{across:,} steps jump across almost the whole range, {found.low:.4g} to "
+        f"{across:,.0f} steps jump across almost the whole range, {found.low:.4g} to "
         f"{found.high:.4g}, and inflate the coefficients. If the values are angles that wrap "
         "round, give period= (360, or 2 pi).",
     )
 
 
-def _count_steps(span: float, starts: NDArray[np.int64], block: Block) -> NDArray[np.int64]:
-    steps = np.abs(np.diff(block.values[block.start - block.offset :]))
-    joins = starts[slice(*np.searchsorted(starts, [block.start + 1, block.start + len(steps) + 1]))]
-    steps[joins - block.start - 1] = np.nan
-    beyond = [np.count_nonzero(steps >= share * span) for share in (0, 0.4, 0.6, 0.75)]
-    return np.array([beyond[0] - beyond[1], beyond[1] - beyond[2], beyond[3]])
+def _sum_steps(span: float, starts: NDArray[np.int64], block: Block) -> Floats:
+    """The number of small, middling and crossing steps, and their length the short way round."""
+    shares = np.abs(np.diff(block.values[block.start - block.offset :])) / span
+    # Besides the joins of runs, leave out their first steps: a run may be released far away.
+    skipped = np.concatenate([starts - 1, starts]) - block.start
+    shares[skipped[(skipped >= 0) & (skipped < len(shares))]] = np.nan
+    kinds = [shares[(shares >= low) & (shares < high)] for low, high in _STEP_KINDS]
+    return np.array([(len(kind), span * np.minimum(kind, 1 - kind).sum()) for kind in kinds])

@@ -31,6 +31,21 @@ class UnknownName(InputError, KeyError):
         return type(self), self._arguments
 
 
+class BadTimes(InputError):
+    """Times that cannot be used. `positions` lets a reader of files name the rows."""
+
+    def __init__(self, template: str, *positions: int) -> None:
+        self.template, self.positions = template, positions
+        super().__init__(self.naming("position", positions))
+
+    def naming(self, word: str, places: Iterable[int]) -> str:
+        """The message, with the places called by `word`."""
+        return self.template.replace("@", " and ".join(f"{word} {place}" for place in places))
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return type(self), (self.template, *self.positions)
+
+
 class NotAvailable(KMError):
     """The quantity does not exist for this process, or this method cannot compute it."""
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 import kmtoolkit as km
 
@@ -113,3 +114,63 @@ def test_duplicate_and_missing_times_are_located():
         km.Series([1, 2, 3, 4], times=[0, 1, 2, 1])
     with pytest.raises(km.InputError, match="position 1 is missing"):
         dated(pd.to_datetime(["2020-01-01", None, "2020-01-03"]))
+
+
+def ou(rng, n, a):
+    z = np.exp(-a)
+    return lfilter([np.sqrt(1 - z * z)], [1, -z], rng.normal(size=n))
+
+
+@pytest.mark.parametrize("weekmask", ["Mon Tue Wed Thu Fri", "Sun Mon Tue Wed Thu", "1111110"])
+@pytest.mark.parametrize("a", [0.003, 0.3])
+def test_the_steps_across_weekends_choose_the_clock(rng, weekmask, a):
+    days = pd.date_range("2005-01-03", periods=3000)
+    column = pd.Series(ou(rng, len(days), a), days)
+    moving = column[np.is_busday(days.to_numpy("M8[D]"), weekmask)]
+    resting = pd.Series(column.values[: len(moving)], moving.index)
+    for weekdays, unit, other in ((moving, "day", "trading"), (resting, "trading day", "calendar")):
+        s = km.Series(weekdays)
+        assert (s.dt, s.time_unit) == (1, unit)
+        assert f"clock={other!r}" in " ".join(s.notes)
+        assert km.Series(weekdays, clock=other).time_unit != unit
+
+
+def test_markets_rest_at_weekends():
+    datasets = pytest.importorskip("arch.data.sp500"), pytest.importorskip("arch.data.vix")
+    for column in (np.log(datasets[0].load()["Close"]), datasets[1].load()["vix"].dropna()):
+        assert km.Series(column).time_unit == "trading day"
+
+
+def test_custom_business_days():
+    s = dated(pd.bdate_range("2020-01-01", periods=500, freq="C", holidays=["2020-12-25"]))
+    assert (s.dt, s.time_unit, len(s)) == (1, "trading day", 500)
+
+
+def test_a_clock_that_cannot_apply_is_refused():
+    for times in (pd.date_range("2020", periods=9, freq="h"), np.arange(9.0)):
+        with pytest.raises(km.InputError, match="clock="):
+            dated(times, clock="trading")
+    with pytest.raises(km.InputError, match="Did you mean 'calendar'"):
+        dated(pd.bdate_range("2020", periods=9), clock="calender")
+
+
+@pytest.mark.parametrize("jitter", [0.08, 0.2])
+def test_dt_beside_jittering_times_keeps_the_gaps(rng, jitter):
+    kept = np.append(rng.random(2000) > 0.1, True) | (np.arange(2001) == 0)
+    times = np.arange(2001) + rng.uniform(-jitter, jitter, 2001)
+    s = dated(times[kept], dt=1)
+    np.testing.assert_array_equal(~np.isnan(s.flat), kept)
+    assert len(s.runs) == 1
+
+
+def test_dt_does_not_hide_irregular_times(rng):
+    with pytest.raises(km.InputError, match="far from regular.*Leave out dt="):
+        dated(np.cumsum(rng.exponential(size=500)), dt=1)
+
+
+@pytest.mark.parametrize("names", [("track", "frame"), ("frame", "particle"), (None, None)])
+def test_an_index_of_track_and_frame_gives_runs(rng, names):
+    runs = rng.normal(size=(5, 5))
+    column = pd.Series(runs.ravel(), pd.MultiIndex.from_product([range(5)] * 2, names=names))
+    expected = runs.T if names[0] == "frame" else runs
+    np.testing.assert_array_equal(km.Series(column, dt=0.1).values, expected)

@@ -141,3 +141,25 @@ def test_a_series_shows_itself_and_survives_pickling():
     ]
     assert "<b>" not in s._repr_html_()
     assert s.to_frame().iloc[-1].to_dict() == {"time": 1, "value": 5, "run": 1}
+
+
+def test_two_columns_are_two_variables(rng):
+    table = rng.normal(size=(30, 2))
+    with pytest.raises(km.InputError, match=r"two variables.*values\[:, 1\]"):
+        km.Series(table, 1)
+    assert len(km.Series(list(table), 1).runs) == 30
+
+
+@pytest.mark.parametrize(("drift", "step"), [(0, 0.05), (0, 0.4), (0.3, 0.05), (0.01, 0.002)])
+def test_a_wrapped_angle_is_noticed(rng, drift, step):
+    angles = (np.cumsum(drift + step * rng.normal(size=5000))) % (2 * np.pi)
+    assert "period=" in km.Series(angles, 1).problems[0]
+
+
+def test_other_long_steps_are_no_seam(rng):
+    released = np.column_stack([30 + rng.normal(size=100), rng.normal(size=(100, 19))])
+    bounded = np.sin(np.cumsum(0.1 * rng.normal(size=24_000)))
+    bounded[np.argmax(bounded) + 1 :] *= -1
+    switching = np.cumsum(rng.random(5000) < 0.01) % 2 + 0.02 * rng.normal(size=5000)
+    for values in (released, bounded, switching):
+        assert km.Series(values, 1).problems == ()
