@@ -32,16 +32,16 @@ def text_table(text: str, decimal: str | None, asked: Sequence[str]) -> Sheet:
         raise InputError("it is not plain text. If it is UTF-16, give encoding='utf-16'.")
     lines = compute.split_pattern(pa.array([text], pa.large_string()), "\n").flatten().to_pandas()
     lines.index += 1
-    marked = lines[lines.str.lstrip(' \t"').str.startswith(("#", "%", "@", "//"))]
+    marked = lines[lines.str.match(r'[ \t"]*(?:[#%@]|//)')]
     comments = marked[[bool(_COMMENT.match(line)) for line in marked]]
     lines = lines.drop(comments.index) if len(comments) else lines
-    head = lines[lines.str.strip() != ""].head(HEAD_ROWS).str[:_LINE_LOOKED_AT]
+    head = lines[(lines != "") & ~lines.str.isspace()].head(HEAD_ROWS).str[:_LINE_LOOKED_AT]
     if head.empty:
         raise InputError("it is empty.")
     delimiter = _find_delimiter(head.tolist(), decimal)
     if delimiter == SPACE:
         lines = _quote_spaced_cells(lines, head)
-    rows = _rows(lines[head.index].str[:_LINE_LOOKED_AT].tolist(), delimiter)
+    rows = _rows(lines.loc[head.index].str[:_LINE_LOOKED_AT].tolist(), delimiter)
     if _has_row_names(rows, delimiter):
         lines[head.index[0]] = f'""{delimiter}{lines[head.index[0]]}'
     if any(map(is_value, rows[0])):
@@ -54,9 +54,9 @@ def text_table(text: str, decimal: str | None, asked: Sequence[str]) -> Sheet:
 def _split(lines: pd.Series, delimiter: str) -> tuple[pa.Array, np.ndarray]:
     """The stripped cells of each row, and the number of its first line."""
     if delimiter == SPACE:
-        rows = compute.ascii_split_whitespace(pa.chunked_array(lines.str.strip()).combine_chunks())
+        rows = compute.ascii_split_whitespace(_array(lines.str.strip()))
     else:
-        rows = compute.split_pattern(pa.chunked_array(lines).combine_chunks(), delimiter)
+        rows = compute.split_pattern(_array(lines), delimiter)
     cells, numbers = compute.utf8_trim_whitespace(rows.flatten()), lines.index.to_numpy()
     quoted = cells.filter(compute.starts_with(cells, '"'))
     # Unless a quotation runs across cells or lines, two splits do what a parser does, far faster.
@@ -66,6 +66,10 @@ def _split(lines: pd.Series, delimiter: str) -> tuple[pa.Array, np.ndarray]:
     elif len(quoted):
         cells = compute.utf8_trim(cells, '" ')
     return pa.ListArray.from_arrays(rows.offsets, cells), numbers
+
+
+def _array(lines: pd.Series) -> pa.Array:
+    return pa.table({"line": lines})["line"].combine_chunks()
 
 
 def _parse(lines: pd.Series, delimiter: str) -> tuple[pa.Array, np.ndarray]:

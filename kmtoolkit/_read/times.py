@@ -119,6 +119,8 @@ def _iso(text: pd.Series) -> Results:
     """The likes of 2024-01-31 10:30 have one reading, and Arrow is quick at it."""
     for unit in ("us", "ns"):
         with suppress(pa.ArrowInvalid):
+            # A cast goes on to the end of a column before it fails.
+            pa.array(spread(text)).cast(pa.timestamp(unit))
             dates = pd.Index(pa.array(text).cast(pa.timestamp(unit)).to_pandas())
             return {Reading(pd.Index, "dates", ""): dates}
     return {}
