@@ -16,6 +16,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.legend_handler import HandlerTuple
 lazy import matplotlib.pyplot as plt
 
+from kmtoolkit._support import checks
 from kmtoolkit._support.errors import InputError
 
 LINES: dict[str, dict[str, Any]] = {
@@ -27,6 +28,8 @@ LINES: dict[str, dict[str, Any]] = {
 }
 
 BAND: dict[str, Any] = {"alpha": 0.2, "linewidth": 0}
+# The size of a legend's text, the second in points.
+_LETTERS_IN_INCH, _LINE_HEIGHT = 13.5, 14
 # Matplotlib's settings are global, so only one thread at a time may borrow them.
 _SETTINGS = threading.RLock()
 
@@ -40,6 +43,18 @@ class Options:
     log: Any
     xlim: Any
     ax: Any
+
+    @property
+    def window(self) -> tuple[float, float] | None:
+        """`xlim` as two numbers, if it was given."""
+        if self.xlim is None:
+            return None
+        ends = checks.reals("xlim", self.xlim)
+        if ends.shape != (2,) or not -np.inf < ends[0] < ends[1] < np.inf:
+            raise InputError(
+                f"xlim must be two rising numbers, such as (0, 30), not {self.xlim!r}."
+            )
+        return ends[0], ends[1]
 
 
 @cache
@@ -82,9 +97,17 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def panels(count: int, target: Any, wide: bool = False) -> list[Axes]:
-    """`count` axes: those given, new ones in the figure given, or new ones in a new figure."""
-    if target is not None and not isinstance(target, FigureBase):
+def borrowed(target: Any) -> bool:
+    """Whether the user gave axes to draw into, so that the figure around them is not ours."""
+    return target is not None and not isinstance(target, FigureBase)
+
+
+def panels(count: int, target: Any, wide: bool = False, layout: str | None = None) -> list[Axes]:
+    """`count` axes: those given, new ones in the figure given, or new ones in a new figure.
+
+    They are two abreast, unless a `layout` names them A, B, ... as in `Figure.subplot_mosaic`.
+    """
+    if borrowed(target):
         given = list(np.ravel(target))
         if len(given) != count or not all(isinstance(ax, Axes) for ax in given):
             raise InputError(
@@ -95,10 +118,12 @@ def panels(count: int, target: Any, wide: bool = False) -> list[Axes]:
     if target is None:
         target = plt.figure()
     columns = min(count, 2)
-    rows = math.ceil(count / columns)
+    rows = layout.count(";") + 1 if layout else math.ceil(count / columns)
     if isinstance(target, Figure):
         target.set_size_inches(7.4 if columns == 2 or wide else 5.8, 2.8 * rows + 0.8 * (not wide))
         target.set_layout_engine("constrained")
+    if layout:
+        return [ax for _, ax in sorted(target.subplot_mosaic(layout).items())]
     grid = target.add_gridspec(rows, columns)
     return [target.add_subplot(grid[i]) for i in range(count)]
 
@@ -110,15 +135,25 @@ def _columns(labels: Sequence[str], room: int) -> int:
     return next((n for n in counts if sum(map(max, np.array_split(widths, n))) <= room), 1)
 
 
+def legend_above(ax: Axes, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:
+    """A legend that belongs to one panel, between it and its title."""
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    columns = _columns(labels, room=round(inches * _LETTERS_IN_INCH))
+    place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1, "borderpad": 0}
+    ax.legend(handles, labels, ncols=columns, labelspacing=0.3, **place, **options)
+    if title := ax.get_title("left"):
+        ax.set_title(title, pad=8 + _LINE_HEIGHT * math.ceil(len(labels) / columns))
+
+
 def legend(axes: Sequence[Axes], entries: Mapping[str, Sequence[Any]], target: Any) -> None:
-    """One legend for all panels: in a spare cell or above them, or inside borrowed axes."""
+    """One legend for all panels: in a spare cell or above them, so that it covers no data."""
     if not entries:
         return
     handles, labels = [tuple(group) for group in entries.values()], list(entries)
     options: dict[str, Any] = {"handler_map": {tuple: HandlerTuple(1)}, "handlelength": 2.4}
     figure: Any = axes[0].figure
-    if target is not None and not isinstance(target, FigureBase):
-        axes[0].legend(handles, labels, **options)
+    if borrowed(target):
+        legend_above(axes[0], handles, labels, **options)
     elif len(axes) > 1 and len(axes) % 2:
         spare = {"loc": "center", "bbox_to_anchor": (0.77, 0.55 / math.ceil(len(axes) / 2))}
         figure.legend(handles, labels, **spare, **options).set_in_layout(False)

@@ -12,11 +12,10 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from kmtoolkit._plot import canvas
 from kmtoolkit._plot.traces import EXPANSIONS, Trace, absence, orders_of, span, traces, y_range
-from kmtoolkit._support import checks
-from kmtoolkit._support.errors import InputError
 
 _INSET_WIDTH, _INSET_BOTTOM = 0.44, 0.62
 _DECADES = 6
+_WORDS = {1: "drift ", 2: "diffusion "}
 
 
 def _look(trace: Trace) -> dict[str, Any]:
@@ -38,6 +37,9 @@ def _draw(ax: Axes, found: Sequence[Trace], order: int, small: bool = False) -> 
             ax.plot(x, y, **look)
         else:
             ax.errorbar(x, y, np.where(np.isfinite(bars), bars, np.nan), elinewidth=0.9, **look)
+            # A marker with no bar would look exact, so an unknown error spans the panel.
+            for place in x[np.isinf(bars) & np.isfinite(y)]:
+                ax.axvline(place, color=look["color"], linewidth=0.9, alpha=0.3)
 
 
 def _logarithmic(ax: Axes, found: Sequence[Trace], order: int) -> None:
@@ -79,17 +81,20 @@ def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
     return draw(traces(results), options)
 
 
-def draw(found: Sequence[Trace], options: canvas.Options) -> list[Axes]:
-    """A panel for each order, and one legend."""
-    if options.xlim is not None:
-        found = [replace(trace, window=_window(options.xlim)) for trace in found]
+def draw(
+    found: Sequence[Trace], options: canvas.Options, name: str | None = None, title: str = ""
+) -> list[Axes]:
+    """A panel for each order, and one legend. `name` is that of the data's column."""
+    if options.window:
+        found = [replace(trace, window=options.window) for trace in found]
     orders = orders_of(found, options.orders)
     inset, log = (_chosen(option, found, orders) for option in (options.inset, options.log))
     axes = canvas.panels(len(orders), options.ax)
     for ax, order in zip(axes, orders, strict=True):
         held = [trace for trace in found if order in trace.result.orders]
         _draw(ax, held, order)
-        ax.set(xlabel="$x_0$", ylabel=rf"$\tilde{{D}}_{{{order}}}$")
+        ax.set_xlabel(canvas.literal(name) if name else "$x_0$")
+        ax.set_ylabel(_WORDS.get(order, "") * bool(name) + rf"$\tilde{{D}}_{{{order}}}$")
         if held and np.isfinite(held[0].window[0]):
             ax.set_xlim(held[0].window)
         if order in log:
@@ -103,15 +108,10 @@ def draw(found: Sequence[Trace], options: canvas.Options) -> list[Axes]:
             _inset(ax, held, order)
         if missing := absence(held, order):
             canvas.remark(ax, canvas.literal(missing))
+    if title:
+        axes[0].set_title(title)
     canvas.legend(axes, _legend_entries(found), options.ax)
     return axes
-
-
-def _window(xlim: Any) -> tuple[float, float]:
-    ends = checks.reals("xlim", xlim)
-    if ends.shape != (2,) or not -np.inf < ends[0] < ends[1] < np.inf:
-        raise InputError(f"xlim must be two rising numbers, such as (0, 30), not {xlim!r}.")
-    return ends[0], ends[1]
 
 
 def _chosen(option: Any, found: Sequence[Trace], shown: tuple[int, ...]) -> tuple[int, ...]:
@@ -130,7 +130,8 @@ def _legend_entries(found: Sequence[Trace]) -> dict[str, list[Any]]:
             key = Line2D([], [], color="0.45", **canvas.LINES["expansion"])
             keys[EXPANSIONS[trace.result.method]] = [key]
         if trace.band:
-            keys["95% band"] = [Patch(color=canvas.colour(trace.colour), **canvas.BAND)]
+            shade = canvas.colour(None if "95% band" in keys else trace.colour)
+            keys["95% band"] = [Patch(color=shade, **canvas.BAND)]
         if trace.style != "expansion" or trace.label not in exact:
             entries.setdefault(canvas.literal(trace.label), []).append(
                 Line2D([], [], **_look(trace))

@@ -29,13 +29,11 @@ def draw(axes: Sequence[Axes], d: Diagnosis) -> None:
     if decays and len(d.lags):
         lags = np.geomspace(d.lags[0], d.lags[-1], 200)
         correlation.plot(lags, np.exp(-lags / d.correlation_time), "k", label="exponential")
-        correlation.legend()
     if decays and np.isfinite(d.rates).any():
         rates.plot(d.lags, d.rates, **data)
         rates.axhline(1 / d.correlation_time, color="k", label="1 / correlation time")
-        top = 1.45 * max(np.nanmax(d.rates), 1 / d.correlation_time)
+        top = 1.15 * max(np.nanmax(d.rates), 1 / d.correlation_time)
         rates.set(xscale="log", xlim=correlation.get_xlim(), ylim=(0, top))
-        rates.legend()
     else:
         canvas.blank(rates, "No decay can be measured")
 
@@ -50,9 +48,8 @@ def draw(axes: Sequence[Axes], d: Diagnosis) -> None:
     if len(d.memory):
         memory.errorbar(d.memory_steps, d.memory, d.memory_errors, elinewidth=0.9, **data)
         memory.axhline(0, color="k", label="Markov")
-        reach = 1.5 * np.nanmax(np.abs(d.memory) + d.memory_errors)
+        reach = 1.15 * np.nanmax(np.abs(d.memory) + d.memory_errors)
         memory.set_ylim(-reach, reach)
-        memory.legend()
     else:
         canvas.blank(memory, _UNKNOWN)
 
@@ -62,7 +59,14 @@ def draw(axes: Sequence[Axes], d: Diagnosis) -> None:
         steps.plot(d.step_sizes[seen], d.step_density[seen], **data)
         z = np.linspace(-6, 6, 121)
         steps.plot(z, np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), "k", label="Gaussian")
-        steps.set(yscale="log", ylim=(d.step_density[seen].min() / 3, 8))
-        steps.legend(loc="upper right")
+        steps.set(
+            yscale="log",
+            ylim=(d.step_density[seen].min() / 3, 1.5 * max(d.step_density.max(), 0.4)),
+        )
     else:
         canvas.blank(steps, "Steps differ backwards in time" if d.jumps else _UNKNOWN)
+
+    for ax in axes:
+        handles, labels = ax.get_legend_handles_labels()
+        if handles:
+            canvas.legend_above(ax, handles, labels)

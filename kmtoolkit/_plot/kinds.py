@@ -15,7 +15,9 @@ lazy from kmtoolkit._diagnose import Diagnosis
 lazy from kmtoolkit._fit.compare import Comparison
 lazy from kmtoolkit._fit.result import Fit
 lazy from kmtoolkit._plot.recovered import show_recovered
+lazy from kmtoolkit._plot.steady import show as show_steady
 lazy from kmtoolkit._reconstruct import Reconstruction
+lazy from kmtoolkit._theory.stationary import Stationary
 
 
 def plot(
@@ -74,6 +76,8 @@ def _drawing(first: Any) -> Callable[[Sequence[Any], Options], list[Axes]]:
             return series.show
         case Coefficients() | list() | tuple() | dict():
             return coefficients.show
+        case Stationary():
+            return show_steady
         case Diagnosis():
             return _show_diagnosis
         case Fit() | Comparison() | Reconstruction():

@@ -27,23 +27,31 @@ _FITS_SHOWN = 4
 
 
 def show_recovered(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
-    """A fit, comparison or reconstruction, and any coefficients or process that follow it."""
-    first, *others = results
+    """Fits, a comparison or a reconstruction, and any coefficients or process that follow."""
     orders = checks.orders((1, 2) if options.orders is None else options.orders)
-    if isinstance(first, Reconstruction):
-        found = _reconstruction_traces(first, orders)
-        known, independent = first.identified, first.diagnosis.regime == "independent"
+    fits, curves, others = [], [], []
+    for result in results:
+        match result:
+            case Comparison():
+                rivals = (fit for fit in result if fit is not result.best)
+                fits += [result.best, *rivals][:_FITS_SHOWN]
+            case Fit():
+                fits.append(result)
+            case Reconstruction():
+                curves.append(result)
+            case _:
+                others.append(result)
+    first = (curves or fits)[0]
+    tau, data = _observed(first.series, orders)
+    if curves:
+        found = data + _side_by_side(curves, fits, tau, bool(data))
+        known, independent = curves[0].identified, curves[0].diagnosis.regime == "independent"
     else:
-        fits = (
-            [first.best, *list(first)[1:_FITS_SHOWN]] if isinstance(first, Comparison) else [first]
-        )
-        found = _fit_traces(fits, orders)
+        found = _fit_traces(fits, tau, data, orders)
         known, independent = not fits[0].independent, fits[0].independent
-    axes = draw(_beside(found, others), replace(options, orders=orders))
-    if not known:
-        why = "Independent samples: no time scale" if independent else "No curves can be recovered"
-        axes[0].set_title(why)
-    return axes
+    why = "Independent samples: no time scale" if independent else "No curves can be recovered"
+    options = replace(options, orders=orders)
+    return draw(_beside(found, others), options, first.series.name, "" if known else why)
 
 
 def _observed(series: Series, orders: Sequence[int]) -> tuple[float, list[Trace]]:
@@ -85,9 +93,10 @@ def _beside(own: list[Trace], others: Sequence[Any]) -> list[Trace]:
     return own + [t if t.colour is None else replace(t, colour=t.colour + first) for t in added]
 
 
-def _fit_traces(fits: Sequence[Fit], orders: Sequence[int]) -> list[Trace]:
+def _fit_traces(
+    fits: Sequence[Fit], tau: float, data: list[Trace], orders: Sequence[int]
+) -> list[Trace]:
     """The data and each fit's finite-tau curves. A lone fit also shows its intrinsic ones."""
-    tau, data = _observed(fits[0].series, orders)
     found = list(data) if len(fits) == 1 else [replace(t, colour=len(fits)) for t in data]
     for number, fit in enumerate(fits):
         x = _across(fit.series, data, fit.process.bounds)
@@ -95,16 +104,30 @@ def _fit_traces(fits: Sequence[Fit], orders: Sequence[int]) -> list[Trace]:
         label = f"{fit.name} at that τ" if data else f"{fit.name} at {tau_label(tau, [])}"
         found.append(Trace(curves, "theory", number, label))
         if len(fits) == 1 and not fit.independent:
-            truth = coefficients(fit.process, x, tau, orders, method="intrinsic")
-            found.append(Trace(truth, "intrinsic", None, "recovered intrinsic", leading=True))
+            found.append(_intrinsic(fit, x, tau, orders))
     return found
 
 
-def _reconstruction_traces(r: Reconstruction, orders: Sequence[int]) -> list[Trace]:
-    """The data at their finite tau, and the drift and diffusion recovered from them."""
-    tau, found = _observed(r.series, orders)
-    curves = Coefficients(r.x, tau, {1: r.drift(r.x), 2: r.diffusion(r.x)}, "intrinsic")
-    band = {1: r.drift_band(r.x), 2: r.diffusion_band(r.x)} if r.identified else None
-    if r.identified or not found:
-        found.append(Trace(curves, "theory", 1, "reconstructed", band=band))
+def _intrinsic(fit: Fit, x: Floats, tau: float, orders: Sequence[int]) -> Trace:
+    """The fitted process's own coefficients."""
+    curves = coefficients(fit.process, x, tau, orders, method="intrinsic")
+    return Trace(curves, "intrinsic", None, "recovered intrinsic", leading=True)
+
+
+def _side_by_side(
+    reconstructions: Sequence[Reconstruction], fits: Sequence[Fit], tau: float, any_data: bool
+) -> list[Trace]:
+    """The drift and diffusion of each reconstruction, and of each fit that can tell them."""
+    found = []
+    for number, r in enumerate(reconstructions, 1):
+        curves = Coefficients(r.x, tau, {1: r.drift(r.x), 2: r.diffusion(r.x)}, "intrinsic")
+        band = {1: r.drift_band(r.x), 2: r.diffusion_band(r.x)} if r.identified else None
+        label = "reconstructed" + f" ({number})" * (number > 1)
+        if r.identified or not any_data:
+            found.append(Trace(curves, "theory", number, label, band=band))
+    for number, fit in enumerate(fits, len(reconstructions) + 1):
+        if not fit.independent:
+            x, (low, high) = reconstructions[0].x, fit.process.bounds
+            trace = _intrinsic(fit, x[(low < x) & (x < high)], tau, (1, 2))
+            found.append(replace(trace, style="theory", colour=number, label=f"{fit.name} fit"))
     return found

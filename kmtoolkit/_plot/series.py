@@ -1,20 +1,29 @@
-"""A series against time."""
+"""A series against time. A long one also gets a close-up and its distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
+from matplotlib.patches import Patch
 
 from kmtoolkit._plot import canvas
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError
+lazy from kmtoolkit._likelihood.rounding import rounding_step
 
-_COLUMNS = 2000
+# The whole record, a close-up and the distribution.
+PANELS = 3
+# A run with more values than this is a solid block if it is drawn as a line.
+_LONG = 2500
+_COLUMNS, _LEAST_IN_COLUMN = 400, 12
+_CLOSE_UP = 250
 _RUNS_SHOWN = 24
 _DOTTED_UP_TO = 300
+_MOST_BARS, _MOST_COUNTED = 60, 1_000_000
+_RANGE, _MIDDLE = {"alpha": 0.22, "linewidth": 0}, {"alpha": 0.55, "linewidth": 0}
 
 
 def time_label(what: str, unit: str | None) -> str:
@@ -22,55 +31,147 @@ def time_label(what: str, unit: str | None) -> str:
     return canvas.literal(f"{what} ({unit})" if unit else what)
 
 
-def _outline(values: Floats) -> tuple[Any, Floats]:
-    """Positions and values that look like the whole run: the extremes of each column of pixels."""
-    if len(values) <= 2 * _COLUMNS:
-        return np.arange(len(values)), values
-    starts = np.linspace(0, len(values), _COLUMNS, endpoint=False).astype(np.int64)
-    extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    return np.repeat(starts, 2), np.column_stack(extremes).ravel()
+def value_label(series: Series) -> str:
+    """The name of the series' column, as an axis label."""
+    return canvas.literal(series.name or "value")
+
+
+def times_of(series: Series, index: Any) -> Any:
+    """The dates or times of some entries of `Series.flat`."""
+    return (series.flat_times if series.dates is None else series.dates)[index]
 
 
 def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
-    """One series or several, in one panel."""
+    """One series or several. Given one Axes, only the whole record is drawn."""
     if not all(isinstance(result, Series) for result in results):
         raise InputError("A series is drawn against time. Plot the other results apart.")
+    if len(results) == 1:
+        return show_one(results[0], options.ax)
     axes = canvas.panels(1, options.ax, wide=True)
     lines = [draw(axes[0], result, number) for number, result in enumerate(results)]
-    if len(results) > 1:
-        names = (f"{n}. {s.name or 'series'}" for n, s in enumerate(results, 1))
-        entries = {canvas.literal(name): [line] for name, line in zip(names, lines, strict=True)}
-        canvas.legend(axes, entries, options.ax)
-        axes[0].set_ylabel("x")
+    names = (f"{n}. {s.name or 'series'}" for n, s in enumerate(results, 1))
+    entries = {canvas.literal(name): [line] for name, line in zip(names, lines, strict=True)}
+    canvas.legend(axes, entries, options.ax)
+    if len({s.name for s in results}) > 1:
+        axes[0].set_ylabel("value")
     return axes
 
 
-def draw(ax: Axes, series: Series, first_colour: int) -> Any:
-    """Draw the runs, and return one of their lines. Gaps stay gaps."""
+def show_one(
+    series: Series, target: Any, level: Callable[[Floats], Floats] | None = None
+) -> list[Axes]:
+    """One series, with the `level` around which it moves at each time if there is one."""
+    long = np.diff(series.starts).max() > _LONG
+    detailed = np.size(target) == PANELS if canvas.borrowed(target) else long
+    axes = (
+        canvas.panels(PANELS, target, layout="AAAA;BBBC")
+        if detailed
+        else canvas.panels(1, target, wide=True)
+    )
+    draw(axes[0], series, 0)
+    entries = {}
+    if long:
+        shades = {"all values": _RANGE, "middle half": _MIDDLE}
+        entries = {name: [Patch(color=canvas.colour(0), **look)] for name, look in shades.items()}
+    if level:
+        entries["baseline"] = [draw_level(axes[0], series, level)]
+    if detailed:
+        shown = _close_up(axes[1], series)
+        _distribution(axes[2], series)
+        axes[0].axvspan(
+            *times_of(series, [shown[0], shown[-1]]), color="0.2", alpha=0.35, linewidth=1
+        )
+        axes[2].set_ylim(axes[0].get_ylim())
+    canvas.legend(axes[:1], entries, target)
+    return axes
+
+
+def draw(ax: Axes, series: Series, colour: int) -> Any:
+    """Draw the runs, and return what stands for them in a legend. Gaps stay gaps."""
     runs = len(series.starts) - 1
-    stamps = series.dates
+    look = {"color": canvas.colour(colour)}
     for number in range(min(runs, _RUNS_SHOWN)):
         start, stop = series.starts[number : number + 2]
-        positions, values = _outline(series.flat[start:stop])
-        times = (series.flat_times if stamps is None else stamps)[start + positions]
-        present = np.pad(np.isfinite(values), 1)
-        lone = present[1:-1] & ~present[:-2] & ~present[2:]
-        (line,) = ax.plot(
-            times,
-            values,
-            color=canvas.colour(first_colour),
-            linewidth=0.8,
-            alpha=1 if runs == 1 else 0.5,
-            marker=".",
-            markersize=3,
-            markevery=1 if series.size <= _DOTTED_UP_TO else lone,
-        )
-    dated = stamps is not None and stamps.dtype.kind == "M"
-    ax.set_xlabel("date" if dated else time_label("time", series.time_unit))
-    ax.set_ylabel(canvas.literal(series.name or "x"))
-    if dated:
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+        if stop - start > _LONG:
+            drawn = _shaded(ax, series, start, stop, look)
+        else:
+            drawn = _line(
+                ax, series, np.arange(start, stop), look | {"alpha": 1 if runs == 1 else 0.5}
+            )
+    _label(ax, series)
     if runs > _RUNS_SHOWN:
         ax.set_title(f"The first {_RUNS_SHOWN} of {runs:,} runs")
+    return drawn
+
+
+def draw_level(ax: Axes, series: Series, level: Callable[[Floats], Floats]) -> Any:
+    """Draw a function of time over the series, and return its line."""
+    index = np.flatnonzero(~np.isnan(series.flat))
+    index = index[np.argsort(series.flat_times[index], kind="stable")]
+    index = index[np.unique(np.linspace(0, len(index) - 1, 20 * _COLUMNS).astype(int))]
+    values = level(series.flat_times[index])
+    return ax.plot(times_of(series, index), values, color=canvas.colour(1), linewidth=1.3)[0]
+
+
+def _label(ax: Axes, series: Series) -> None:
+    dated = series.dates is not None
+    ax.set(xlabel="date" if dated else time_label("time", series.time_unit))
+    ax.set(ylabel=value_label(series))
+    if dated:
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.margins(x=0.01)
-    return line
+
+
+def _line(ax: Axes, series: Series, index: Any, look: dict[str, Any]) -> Any:
+    values = series.flat[index]
+    present = np.pad(np.isfinite(values), 1)
+    lone = present[1:-1] & ~present[:-2] & ~present[2:]
+    dots = {"marker": ".", "markersize": 3, "markevery": 1 if len(index) <= _DOTTED_UP_TO else lone}
+    return ax.plot(times_of(series, index), values, linewidth=0.8, **dots, **look)[0]
+
+
+def _shaded(ax: Axes, series: Series, start: int, stop: int, look: dict[str, Any]) -> Any:
+    """The range and the middle half of the values in each of many short stretches."""
+    columns = min(_COLUMNS, (stop - start) // _LEAST_IN_COLUMN)
+    edges = np.linspace(start, stop, columns + 1).astype(int)
+    middles, levels = edges[:-1].copy(), np.full((columns, 4), np.nan)
+    for column, values in enumerate(np.split(series.flat[start:stop], edges[1:-1] - start)):
+        if len(present := np.flatnonzero(~np.isnan(values))):
+            middles[column] += present[len(present) // 2]
+            ranks = (len(present) - 1) * np.array([0, 1, 3, 4]) // 4
+            levels[column] = np.partition(values[present], ranks)[ranks]
+    times = times_of(series, middles)
+    ax.fill_between(times, levels[:, 0], levels[:, 3], **look, **_RANGE)
+    return ax.fill_between(times, levels[:, 1], levels[:, 2], **look, **_MIDDLE)
+
+
+def _close_up(ax: Axes, series: Series) -> Any:
+    """Draw single readings from the middle of the longest run, and return their indices."""
+    longest = np.diff(series.starts).argmax()
+    start, stop = series.starts[longest : longest + 2]
+    present = start + np.flatnonzero(~np.isnan(series.flat[start:stop]))
+    first = max(start, min(present[len(present) // 2], stop - _CLOSE_UP))
+    index = np.arange(first, min(first + _CLOSE_UP, stop))
+    _line(ax, series, index, {"color": canvas.colour(0)})
+    _label(ax, series)
+    ax.set_title("Close-up of the marked stretch")
+    return index[~np.isnan(series.flat[index])]
+
+
+def histogram(series: Series) -> tuple[Floats, Floats]:
+    """The density of the values in bars that suit them, and the edges of the bars."""
+    values = series.flat[:: 1 + series.size // _MOST_COUNTED]
+    values = values[~np.isnan(values)]
+    edges = np.histogram_bin_edges(values, min(_MOST_BARS, round(np.sqrt(len(values)))))
+    if step := rounding_step(values):
+        # Each bar holds equally many of the levels, or they would stand up like a comb.
+        width = step * np.ceil((edges[1] - edges[0]) / step)
+        edges = np.arange(values.min() - step / 2, values.max() + width, width)
+    return np.histogram(values, edges, density=True)
+
+
+def _distribution(ax: Axes, series: Series) -> None:
+    ax.stairs(
+        *histogram(series), orientation="horizontal", fill=True, color=canvas.colour(0), **_MIDDLE
+    )
+    ax.set(title="Distribution", xlabel="how often", ylabel=value_label(series), xticks=[])

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy.signal import lfilter
+from scipy.stats import norm
 
 import kmtoolkit as km
 
@@ -15,7 +17,7 @@ def ou_values(size, tau):
 
 @pytest.fixture(scope="module")
 def coarse():
-    return km.Series(ou_values(5000, 1), dt=1, name=r"$\oops$", time_unit="$_$")
+    return km.Series(ou_values(5000, 1), dt=1, name=r"$\oops$", time_unit="$_$", sensor=km.Sensor())
 
 
 @pytest.fixture(scope="module")
@@ -29,14 +31,57 @@ def slopes(ax):
     return {line.get_color(): np.polyfit(*line.get_data(), 1)[0] for line in lines}
 
 
+def outline(shading):
+    return np.concatenate([path.vertices for path in shading.get_paths()]).T
+
+
 def test_a_long_series_keeps_its_extremes_and_gaps(rng):
     values = rng.normal(size=300_000)
     values[123_457], values[200_000:210_000] = 7.5, np.nan
-    (line,) = km.plot(km.Series(values, dt=0.5)).axes[0].lines
-    t, y = line.get_data()
-    assert len(y) < 5000 and (np.nanmin(y), np.nanmax(y)) == (np.nanmin(values), 7.5)
-    assert t[np.nanargmax(y)] == pytest.approx(123_457 / 2, abs=100)
-    assert np.isnan(y[(t > 100_100) & (t < 104_900)]).all()
+    every, middle = km.plot(km.Series(values, dt=0.5)).axes[0].collections
+    t, y = outline(every)
+    assert len(y) < 5000 and (y.min(), y.max()) == (np.nanmin(values), 7.5)
+    assert t[y.argmax()] == pytest.approx(123_457 / 2, abs=200)
+    assert not ((t > 100_100) & (t < 104_900)).any() and len(every.get_paths()) == 2
+    assert np.median(np.abs(outline(middle)[1])) == pytest.approx(0.6745, abs=0.01)
+
+
+def test_a_long_series_has_a_close_up_and_its_distribution_under_its_name():
+    values = ou_values(50_000, 0.2).round(1)
+    whole, close_up, distribution = km.plot(km.Series(values, dt=2, name="Level")).axes
+    assert {ax.get_ylabel() for ax in (whole, close_up, distribution)} == {"Level"}
+    t, y = close_up.lines[0].get_data()
+    assert len(t) < 500 and np.array_equal(y, values[(t / 2).astype(int)])
+    density, edges, _ = distribution.patches[0].get_data()
+    assert density == pytest.approx(norm.pdf((edges[1:] + edges[:-1]) / 2), abs=0.03)
+    ax = Figure().add_subplot()
+    assert km.plot(km.Series(values, dt=2), ax=ax).axes == [ax]
+
+
+def test_no_legend_lies_on_a_panel(coarse):
+    borrowed = Figure(layout="constrained").subplots(1, 2)
+    for figure in km.plot(km.diagnose(coarse)), km.plot(km.fit("ou", coarse), ax=borrowed):
+        figure.draw_without_rendering()
+        legends = [ax.get_legend().get_window_extent() for ax in figure.axes if ax.get_legend()]
+        assert legends and not any(box.overlaps(ax.bbox) for box in legends for ax in figure.axes)
+
+
+def test_a_steady_state_shows_its_wells_and_barrier(coarse):
+    steady = km.stationary(km.process("cubic", a=-1, b=1, C=0.125))
+    density, landscape = km.plot(steady, coarse).axes
+    assert np.trapezoid(*density.lines[0].get_data()[::-1]) == pytest.approx(1, abs=0.003)
+    _, wells, barriers = (np.array(line.get_data()) for line in landscape.lines)
+    assert wells == pytest.approx(np.array([[-1, 1], [0, 0]]), abs=1e-6)
+    assert barriers.ravel() == pytest.approx([0, 2], abs=1e-6)
+    with pytest.raises(km.InputError, match="apart"):
+        km.plot(steady, km.estimate(coarse))
+
+
+def test_a_fit_lies_beside_a_reconstruction_in_either_order(coarse):
+    f, r = km.fit("ou", coarse), km.reconstruct(coarse)
+    for pair in (f, r), (r, f):
+        found = list(slopes(km.plot(*pair).axes[0]).values())
+        assert found == [pytest.approx(-1, abs=0.15), pytest.approx(-f.values["a"])]
 
 
 def test_runs_are_not_joined_and_dates_stay_dates(rng):
