@@ -11,8 +11,12 @@ lazy from kmtoolkit._coefficients import Coefficients, Moments
 lazy from kmtoolkit._diagnose import Diagnosis, diagnose
 lazy from kmtoolkit._estimate import estimate
 lazy from kmtoolkit._explore import Explorer, Slider, explore
+lazy from kmtoolkit._fit.baseline import FittedBaseline
 lazy from kmtoolkit._fit.compare import Comparison, compare
+lazy from kmtoolkit._fit.derive import Derived
 lazy from kmtoolkit._fit.fit import fit
+lazy from kmtoolkit._fit.forecast import Forecast, forecast
+lazy from kmtoolkit._fit.joint import JointFit
 lazy from kmtoolkit._fit.linear_drift import LinearDrift, invert_linear_drift
 lazy from kmtoolkit._fit.result import Fit
 lazy from kmtoolkit._plot import plot
@@ -43,11 +47,15 @@ __all__ = [
     "Boundary",
     "Coefficients",
     "Comparison",
+    "Derived",
     "Diagnosis",
     "Explorer",
     "Fit",
+    "FittedBaseline",
+    "Forecast",
     "Formula",
     "InputError",
+    "JointFit",
     "Jumps",
     "KMError",
     "LinearDrift",
@@ -69,6 +77,7 @@ __all__ = [
     "estimate",
     "explore",
     "fit",
+    "forecast",
     "formula",
     "hookimpl",
     "invert_linear_drift",

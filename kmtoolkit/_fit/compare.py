@@ -9,13 +9,14 @@ lazy import pandas as pd
 
 from kmtoolkit import _registry
 from kmtoolkit._fit.family import Family
-from kmtoolkit._fit.fit import fit_family
+from kmtoolkit._fit.recording import Recording
 from kmtoolkit._fit.result import Fit
-from kmtoolkit._likelihood.observations import Observations
+from kmtoolkit._fit.stages import fit_family
 from kmtoolkit._process import Process
-from kmtoolkit._series import Series, as_series
+from kmtoolkit._series import Baseline, Series
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError, KMError, NotAvailable, UnknownName
+from kmtoolkit._support.wording import listed
 
 # A lead of 6 in BIC is odds of 20 to 1.
 CLEAR_LEAD = 6.0
@@ -69,28 +70,41 @@ class Comparison(Displayed, Sequence[Fit]):
     def _doubt(self) -> str | None:
         if not self.fits:
             return "None of the candidates can hold these data."
+        best = self.best
         if all(fit.rejected for fit in self.fits):
-            return f"None of the candidates fits: the data reject even the best, {self.best.name}."
-        close = [fit.name for fit in self.fits if fit.bic < self.best.bic + CLEAR_LEAD]
+            return (
+                f"None of the candidates fits: the data reject even the best, {_named(best)}. "
+                + best.differences[0]
+            )
+        if best.wanders:
+            return (
+                "The series wanders like a random walk: the data show no pull towards any level, "
+                "so they cannot choose among the candidates' drifts."
+            )
+        close = [fit for fit in self.fits if fit.bic < best.bic + CLEAR_LEAD]
         if len(close) > 1:
             return (
-                f"The data cannot separate {', '.join(close[:-1])} and {close[-1]}: their BICs "
-                f"differ by less than {CLEAR_LEAD:g}."
+                f"The data cannot separate {listed(map(_named, close))}: they favour none of these "
+                f"over another by as much as {np.exp(CLEAR_LEAD / 2):.0f} to 1."
             )
-        if self.best.rejected:
-            return f"{self.best.name} ranks first, but the data reject it."
+        if best.rejected:
+            return f"{_named(best)} ranks first, but the data reject it. {best.differences[0]}"
         return None
 
     @property
     def verdict(self) -> str:
-        """The outcome in a sentence."""
+        """The outcome in plain words."""
         if doubt := self._doubt():
             return doubt
+        best = self.best
+        title = f" [{best.process.title}]" if best.process.title else ""
         if len(self.fits) == 1:
-            return f"{self.best.name} is the only candidate left, and the data do not reject it."
+            return f"{best.name} is the only candidate left{title}, and the data do not reject it."
+        odds = np.exp(min(self.fits[1].bic - best.bic, 100) / 2)
+        lead = "more than 1,000" if odds > 1000 else f"about {float(f'{odds:.1g}'):,.0f}"
         return (
-            f"{self.best.name} is the best candidate, by {self.fits[1].bic - self.best.bic:.1f} in "
-            "BIC, and the data do not reject it."
+            f"{best.name} is the best candidate{title}. The data favour it over the next, "
+            f"{_named(self.fits[1])}, by {lead} to 1, and do not reject it."
         )
 
     @property
@@ -104,7 +118,7 @@ class Comparison(Displayed, Sequence[Fit]):
         rows: list[dict[str, Any]] = [
             {
                 "process": fit.name,
-                "parameters": len(fit.free),
+                "parameters": fit.parameter_count,
                 "loglik": fit.loglik,
                 "bic": fit.bic,
                 "delta_bic": fit.bic - self.best.bic,
@@ -123,7 +137,7 @@ class Comparison(Displayed, Sequence[Fit]):
         rows = [
             [
                 fit.name,
-                len(fit.free),
+                fit.parameter_count,
                 f"{fit.loglik:.1f}",
                 f"{fit.bic - self.best.bic:.1f}",
                 f"{weight:.3f}",
@@ -136,7 +150,13 @@ class Comparison(Displayed, Sequence[Fit]):
         return Table(self.verdict, header if rows else (), rows, remarks)
 
 
-def compare(candidates: Iterable[str | Process] | None, series: Series) -> Comparison:
+def _named(fit: Fit) -> str:
+    return f"{fit.name} [{fit.process.title}]" if fit.process.title else fit.name
+
+
+def compare(
+    candidates: Iterable[str | Process] | None, series: Series, *, baseline: Baseline | None = None
+) -> Comparison:
     """Fit several processes to a series, and rank them by BIC.
 
     Every likelihood is a density of the same transitions, so the figures are comparable.
@@ -147,12 +167,28 @@ def compare(candidates: Iterable[str | Process] | None, series: Series) -> Compa
         Processes or their names. None stands for all that are installed.
     series
         The data.
+    baseline
+        A trend and cycles that lie under the process. All candidates share the fitted one.
 
     Examples
     --------
     >>> c = km.compare(["ou", "feller", "cubic"], s)
     >>> c[0].name, c.verdict
     """
+    processes = _candidates(candidates)
+    if isinstance(series, Mapping):
+        raise InputError("compare takes one series. Compare the candidates on each part in turn.")
+    recording = Recording(series, baseline)
+    fits, excluded = [], {}
+    for process in processes:
+        try:
+            fits.append(fit_family(Family(process), recording))
+        except KMError as error:
+            excluded[process.name] = str(error)
+    return Comparison(tuple(sorted(fits, key=lambda fit: fit.bic)), excluded, recording.series)
+
+
+def _candidates(candidates: Any) -> list[Process]:
     if isinstance(candidates, str | Process):
         candidates = [candidates]
     if isinstance(candidates, Series) or not isinstance(candidates, Iterable | None):
@@ -161,19 +197,12 @@ def compare(candidates: Iterable[str | Process] | None, series: Series) -> Compa
     for candidate in _registry.processes() if candidates is None else candidates:
         process = _registry.process(candidate)
         first = processes.setdefault(process.name, process)
-        if (first.drift, first.diffusion, first.domain) != (
-            process.drift,
-            process.diffusion,
-            process.domain,
-        ):
+        if _equations(first) != _equations(process):
             raise InputError(f"Two different candidates are called {first.name!r}. Rename one.")
     if not processes:
         raise InputError("There are no candidates. Name some, or pass None for all installed.")
-    observations = Observations(as_series(series))
-    fits, excluded = [], {}
-    for process in processes.values():
-        try:
-            fits.append(fit_family(Family(process), observations))
-        except KMError as error:
-            excluded[process.name] = str(error)
-    return Comparison(tuple(sorted(fits, key=lambda fit: fit.bic)), excluded, observations.series)
+    return list(processes.values())
+
+
+def _equations(process: Process) -> tuple[object, ...]:
+    return process.drift, process.diffusion, process.jumps, process.domain

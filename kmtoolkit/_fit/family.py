@@ -1,6 +1,6 @@
 """A process with some parameters left free, evaluated without sympy and without validation."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -149,6 +149,19 @@ class Family:
             and all(self._constant(c, theta) for c in self.process.constraints)
         )
 
+    def within_extras(self, theta: Floats) -> Floats:
+        """Theta with each extra parameter moved to its nearest allowed value."""
+        ends = {extra.name: (extra.low, extra.high) for extra in self.extras}
+        table = np.array([ends.get(name, (-np.inf, np.inf)) for name in self.free]).reshape(-1, 2)
+        return np.clip(theta, *table.T)
+
+    def limit_of(self, theta: Floats, index: int, side: float) -> float:
+        """How far one entry may go, up or down as `side` says, under constraints on it alone."""
+        slacks, slopes = self.slacks(theta, np.zeros(0))
+        alone = (np.count_nonzero(slopes, axis=1) == 1) & (slopes[:, index] * side < 0)
+        room = np.min(slacks[alone] / np.abs(slopes[alone, index]), initial=np.inf)
+        return float(theta[index] + np.sign(side) * room)
+
     def dynamics(self, theta: Floats, speed: float = 1.0) -> Dynamics:
         """The process at theta as plain functions, running `speed` times as fast."""
         values = list(self.values(theta).values())[: len(self.process.parameters)]
@@ -178,6 +191,32 @@ class Family:
         slopes = self._along(exprs, theta, points)
         slopes = slopes.reshape(len(theta), len(self._curves), len(points)).transpose(1, 2, 0)
         return np.where(np.isfinite(slopes), slopes, 0.0)
+
+    def generic(self, seed: int = 0) -> tuple[Floats, Floats]:
+        """A theta and points at which no term vanishes by chance, to test identities with."""
+        rng = np.random.default_rng(seed)
+        low, high = np.clip(self.walls, -1e6, 1e6)
+        start = np.clip(0.0, low, max(high - 1, low))
+        points = start + min(high - start, 1) * rng.uniform(0.1, 0.9, 4 * len(self.free) + 4)
+        return rng.uniform(0.5, 1.5, len(self.free)), points
+
+    def change_for(self, wanted: Callable[[Floats, Floats, Floats], Floats], seed: int = 0) -> Any:
+        """The relative change of a `generic` theta that changes the curves as `wanted`, or None.
+
+        `wanted` takes the points, the curves there and their slopes in x.
+        """
+        theta, points = self.generic(seed)
+        slopes = self._along([_partial(curve, x) for curve in self._curves], theta, points)
+        target = wanted(points, self.curves(theta, points), slopes).ravel()
+        matrix = self.jacobian(theta, points).reshape(len(target), len(theta)) * theta
+        finite = np.isfinite(target)
+        change = np.linalg.lstsq(matrix[finite], target[finite])[0]
+        return change if np.allclose(matrix[finite] @ change, target[finite], atol=1e-7) else None
+
+    def elasticities(self, expr: sp.Expr, theta: Floats) -> Floats:
+        """The relative change of an expression with a relative change of each entry of theta."""
+        slopes = [self._constant(_partial(expr, symbol), theta) for symbol in self._symbols]
+        return np.array(slopes) * theta / self._constant(expr, theta)
 
     def repeats(self, period: float) -> bool:
         """Whether the curves have this period at all parameter values."""

@@ -13,7 +13,6 @@ from scipy.optimize import brentq
 from kmtoolkit._fit.estimate import Estimate
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import KMError
-from kmtoolkit._support.wording import rounded
 from kmtoolkit._theory.stationary import stationary
 
 # Memory is measured by what is lost when the process runs so many times as fast.
@@ -53,7 +52,6 @@ class WithoutTimeScale:
     lost: NDArray[np.bool_]
     ratios: dict[str, tuple[float, float]]
     lower_bounds: dict[str, float]
-    problem: str
 
 
 def without_time_scale(estimate: Estimate, root: Floats, slowest: float) -> WithoutTimeScale:
@@ -84,19 +82,7 @@ def without_time_scale(estimate: Estimate, root: Floats, slowest: float) -> With
             lower_bounds[names[i]] = float(theta[i] * slowest ** powers[i])
     if rate := slowest * _relaxation_rate(estimate):
         lower_bounds["relaxation rate"] = rate
-
-    lost = ", ".join(names[i] for i in np.flatnonzero(powers))
-    sentences = [
-        "Successive samples are as good as independent, so the time scale is unknown, and with "
-        f"it {lost}."
-    ]
-    if ratios:
-        known = (f"{name} = {' ± '.join(rounded(*pair))}" for name, pair in ratios.items())
-        sentences.append(f"Only ratios are known: {', '.join(known)}.")
-    if rate:
-        sentences.append(f"The relaxation rate is at least {rate:.2g} (a 95% lower bound).")
-    sentences.append("Sample more often.")
-    return WithoutTimeScale(powers != 0, ratios, lower_bounds, " ".join(sentences))
+    return WithoutTimeScale(powers != 0, ratios, lower_bounds)
 
 
 def _affects_rates(estimate: Estimate) -> NDArray[np.bool_]:

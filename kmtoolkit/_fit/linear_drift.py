@@ -8,7 +8,9 @@ from scipy.special import chdtrc
 lazy import pandas as pd
 
 from kmtoolkit._fit.residuals import REJECTED_BELOW
-from kmtoolkit._fit.uncertainty import DRIFT_NEEDED, MEMORY_NEEDED
+from kmtoolkit._fit.robust import block_covariance
+from kmtoolkit._fit.short_record import DRIFT_NEEDED
+from kmtoolkit._fit.uncertainty import MEMORY_NEEDED
 from kmtoolkit._likelihood.observations import require_enough
 from kmtoolkit._process import Parameters
 from kmtoolkit._series import Series, as_series
@@ -58,11 +60,9 @@ def _regress(columns: Floats, response: Floats, lag: int) -> tuple[Floats, Float
     inverse = np.linalg.pinv(columns @ columns.T)
     coefficients = inverse @ (columns @ response)
     terms = columns * (response - coefficients @ columns)
-    if lag > 1:  # Bartlett's window, long enough to lose little of the overlap.
-        window = max(min(10 * lag, len(response) // 5), 1)
-        sums = np.cumsum(np.pad(terms, ((0, 0), (window, window - 1))), axis=1)
-        terms = (sums[:, window:] - sums[:, :-window]) / np.sqrt(window)
-    return coefficients, inverse @ (terms @ terms.T) @ inverse
+    # The blocks are long enough to lose little of the overlap.
+    length = max(min(10 * lag, len(response) // 5), 1) if lag > 1 else 1
+    return coefficients, inverse @ block_covariance(terms, length) @ inverse
 
 
 def invert_linear_drift(series: Series, lag: int = 1) -> LinearDrift:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
+from kmtoolkit._fit import misfit
 from kmtoolkit._likelihood.density import TransitionDensity
 from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._likelihood.transitions import Transitions
@@ -35,23 +36,26 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Goodness:
-    """The p-value, what is most wrong, and the residuals, standard normal if the model is true."""
+    """The p-value, the residuals, and in plain words how the data differ from the model.
+
+    The residuals are standard normal if the model is true. The worst difference comes first.
+    """
 
     p: float
-    fault: str
     residuals: Floats
+    differences: tuple[str, ...] = ()
 
     @property
     def rejected(self) -> bool:
         return self.p < REJECTED_BELOW
 
     @property
-    def problem(self) -> str | None:
+    def problems(self) -> tuple[str, ...]:
         if not self.rejected:
-            return None
+            return ()
         return (
-            f"The data reject this model ({p_text(self.p, 1)}): {self.fault}. Its values and "
-            "errors describe only the nearest wrong model."
+            f"The data reject this model ({p_text(self.p, 1)}). {' '.join(self.differences)} The "
+            "values describe the nearest model of this kind, and the errors allow for its misfit.",
         )
 
 
@@ -80,27 +84,20 @@ def goodness_of_fit(predictions: Predictions) -> Goodness:
     """Test the residuals' shape, their dependence on the start and the past, and the largest."""
     uniform, x0, x1 = predictions.uniform, predictions.x0, predictions.x1
     if np.isnan(uniform).any():
-        return Goodness(np.nan, "", uniform)
+        return Goodness(np.nan, uniform)
     residuals = ndtri(np.clip(uniform, 1e-300, 1 - 1e-16))
 
     responses = legendre_scores(uniform, 4)
     shares = np.linspace(0, 1, 33)
     levels = np.quantile(x0[:: 1 + len(x0) // 2000], shares)
     starts = legendre_scores(np.interp(x0, levels, shares), 4)
-    worst = int(np.argmax(np.abs(residuals)))
     # Across a gap the steps are independent too, so neighbours need not share a sample.
     tests = {
-        "the steps do not have the distribution that it predicts": _p_value(
-            np.ones((len(x0), 1)), responses
-        ),
-        "the steps depend on the starting value in another way": _p_value(
-            starts - starts.mean(axis=0), responses[:, :3]
-        ),
-        "each step depends on the one before, so the series has memory": _p_value(
-            responses[:-1, :2], responses[1:, :2]
-        ),
-        f"the step from {x0[worst]:.6g} to {x1[worst]:.6g} is far too unlikely": (
-            2 * len(x0) * float(ndtr(-abs(residuals[worst])))
-        ),
+        misfit.shape: _p_value(np.ones((len(x0), 1)), responses),
+        misfit.start: _p_value(starts - starts.mean(axis=0), responses[:, :3]),
+        misfit.memory: _p_value(responses[:-1, :2], responses[1:, :2]),
+        misfit.outlier: 2 * len(x0) * float(ndtr(-np.abs(residuals).max())),
     }
-    return Goodness(sidak(*tests.values()), min(tests, key=tests.__getitem__), residuals)
+    failed = [test for test, p in tests.items() if len(tests) * p < REJECTED_BELOW]
+    differences = (test(residuals, x0, x1) for test in sorted(failed, key=tests.__getitem__))
+    return Goodness(sidak(*tests.values()), residuals, tuple(differences))

@@ -6,13 +6,14 @@ Such a measure knows nothing of units, offsets or how a plugin chose to write it
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from kmtoolkit._fit.family import Family
 from kmtoolkit._fit.least_squares import LeastSquares, weighted_jacobian, whiten
 from kmtoolkit._likelihood.transitions import Transitions, bins_of
 from kmtoolkit._support.checks import Floats
 
+# A change of the curves that the parameters miss by less than this share is one that they can make.
+WITHIN_REACH = 1e-6
 # How far inside the constraints a move ends, so that rounding cannot take it outside.
 _MARGIN = 1e-10
 # A change of the curves by this share is worth an evaluation of the likelihood.
@@ -129,7 +130,7 @@ class Coordinates:
     def _matching(self, values: Floats, weights: Floats) -> LeastSquares:
         return LeastSquares(self.family, self.scale.points, values, weights, self.scale.extremes)
 
-    def nearest(self, change: ArrayLike) -> tuple[Floats, float]:
+    def nearest(self, change: Floats) -> tuple[Floats, float]:
         """The step that comes nearest to a `change` of the curves, and the share that it misses."""
         wanted = (self.weights * change).ravel()
         step = self.effects.T @ wanted

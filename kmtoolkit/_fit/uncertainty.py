@@ -1,109 +1,169 @@
 """What a maximum of the likelihood does and does not tell about the parameters."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import null_space
 
+from kmtoolkit._fit.derive import Derived, derive
 from kmtoolkit._fit.estimate import Estimate
-from kmtoolkit._fit.independence import LOSS_ALLOWED, MUCH_FASTER, SpeedProfile, without_time_scale
+from kmtoolkit._fit.independence import (
+    LOSS_ALLOWED,
+    MUCH_FASTER,
+    SpeedProfile,
+    WithoutTimeScale,
+    without_time_scale,
+)
+from kmtoolkit._fit.matrices import inverse_root
+from kmtoolkit._fit.objective import Objective
 from kmtoolkit._fit.optimise import Maximum
+from kmtoolkit._fit.profile import Profile
+from kmtoolkit._fit.robust import robust_root
+from kmtoolkit._fit.scaling import WITHIN_REACH, Coordinates
+from kmtoolkit._fit.short_record import Z95, ShortRecord
 from kmtoolkit._support.checks import Floats
 
 # Twice the log-likelihood that must be lost when the process runs much faster: 3.3 sigma.
 MEMORY_NEEDED = 11.0
 # From 14 sigma on, the peak is as good as a parabola.
 MEMORY_AMPLE = 200.0
-# The drift's own chi-square. For a linear drift it is half the record in relaxation times.
-DRIFT_NEEDED = 12.0
-# A change of the curves that the parameters miss by less than this share is one that they can make.
-_WITHIN_REACH = 1e-6
 # A direction is flat if its information is below both: the first means an error of thirty times the
 # curves' own size, and the second, a share of the greatest information, is the scores' rounding.
 _NO_INFORMATION, _SCORE_ROUNDING = 1e-3, 1e-8
+# From this chi-square of the drift on, its bias is under a twentieth of a standard error.
+_LONG_RECORD = 1000.0
+# The rest of the drift gains this many times its variance, over the chi-square. It was set so that
+# the interval of the mean of `ou` holds it nine times in ten at five relaxation times.
+_UNDERSTATED = 12.0
+# If one standard error changes the curves by under this share, the top is a parabola: an end of
+# the interval is then within a tenth of an error of the profile's.
+_PARABOLIC = 0.04
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """The uncertainty of theta.
+    """The uncertainty of theta. A root holds independent changes by one standard error as columns.
 
     Attributes
     ----------
-    root
-        A square root of the covariance along the directions that the data fix. Each column is an
-        independent change of theta by one standard error.
-    flat
-        Changes of theta, one a column, that the data cannot tell from none.
-    unknown
-        Which entries of theta those changes move.
-    independent
-        Whether the time scale is unknown. `ratios` and `lower_bounds` then hold what is known.
+    coordinates, objective
+        Coordinates about the maximum, and the objective that has it.
+    model_root
+        The root along the directions that the data fix, from the curvature alone.
+    data_root
+        The same with all that the curvature leaves out, such as the model being wrong.
+    widening
+        A column that makes value ± error reach the far side of a lopsided top, or none.
+    flat, redundant
+        Changes of theta that the data cannot tell from none, and the entries that they move
+        for another reason than an unknown time scale.
+    forgetful, timeless
+        Whether the samples show no memory, and what is known if the time scale is lost with it.
+    short
+        The bias of the drift, unless it is negligible.
     """
 
-    root: Floats
+    coordinates: Coordinates
+    objective: Objective
+    model_root: Floats
+    data_root: Floats
+    widening: Floats
     flat: Floats
-    unknown: NDArray[np.bool_]
-    independent: bool
-    ratios: dict[str, tuple[float, float]] = field(default_factory=dict)
-    lower_bounds: dict[str, float] = field(default_factory=dict)
-    problems: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    redundant: NDArray[np.bool_]
+    forgetful: bool
+    timeless: WithoutTimeScale | None
+    short: ShortRecord | None
+
+    @property
+    def root(self) -> Floats:
+        return np.column_stack([self.data_root, self.widening])
+
+    @property
+    def unknown(self) -> NDArray[np.bool_]:
+        """Which entries of theta the data cannot tell."""
+        return self.redundant | self.timeless.lost if self.timeless else self.redundant
 
     @property
     def covariance(self) -> Floats:
         """With inf on the diagonal, and NaN beside it, for a parameter that is unknown."""
-        covariance = self.root @ self.root.T
-        covariance[self.unknown] = covariance[:, self.unknown] = np.nan
-        covariance[self.unknown, self.unknown] = np.inf
+        covariance, unknown = self.root @ self.root.T, self.unknown
+        covariance[unknown] = covariance[:, unknown] = np.nan
+        covariance[unknown, unknown] = np.inf
         return covariance
 
+    def moved(self, change: Floats) -> Floats:
+        """Theta after a change that may be large. The extras stay within their ends."""
+        theta = self.coordinates.moved(self.coordinates.step_for(change))
+        return self.coordinates.family.within_extras(theta)
 
-def uncertainty_of(estimate: Estimate) -> Uncertainty:
-    """The errors from the curvature at the top, and the directions in which there is none."""
+    def derive(self, function: Callable[[Floats], Any]) -> Derived:
+        theta = self.coordinates.theta
+        return derive(function, theta, self.root, self.flat, self.short, self.moved)
+
+    def interval(self, index: int) -> tuple[float, float]:
+        """The 95% interval of one entry of theta, from its profile likelihood."""
+        family, theta = self.coordinates.family, self.coordinates.theta
+        least, most = (family.limit_of(theta, index, side) for side in (-1, 1))
+        if self.unknown[index]:
+            bounds = self.timeless.lower_bounds if self.timeless else {}
+            return bounds.get(family.free[index], least), most
+        error = np.linalg.norm(self.data_root[index])
+        model_error = np.linalg.norm(self.model_root[index])
+        ends: Any = (-Z95, Z95)
+        if self.short:
+            ends = self.short.ends(self.short.stronger[index] / error)
+        one_error = self.model_root @ self.model_root[index] / model_error
+        if np.linalg.norm(self.coordinates.step_for(one_error)) > _PARABOLIC:
+            profile = Profile(self.objective, self.coordinates, self.model_root, [index])
+            # The likelihood gives the shape, and what it leaves out stretches that.
+            ends = [(profile.end(float(end)) - theta[index]) / model_error for end in ends]
+        low, high = np.clip(theta[index] + error * np.array(ends), least, most).tolist()
+        return low, high
+
+
+def uncertainty_of(estimate: Estimate, *, robust: bool, slow_terms: float = 0.0) -> Uncertainty:
+    """The errors at the top, and the directions in which the data say nothing.
+
+    `robust` errors do not assume that the model is true. `slow_terms` counts the terms of a
+    baseline that are slower than the process.
+    """
     top, speeds = estimate.maximum, SpeedProfile(estimate)
     basis = top.coordinates.basis
     faster, missed = top.coordinates.faster()
-    speed_is_free = missed < _WITHIN_REACH
+    speed_is_free = missed < WITHIN_REACH
     memory = 2 * speeds.loss(MUCH_FASTER)
     forgetful = abs(memory) < MEMORY_NEEDED
-    independent = bool(forgetful and speed_is_free)
+    independent = forgetful and speed_is_free
 
     searched = null_space(faster[None]) if independent else np.eye(len(faster))
     known, ridges = _split_by_information(top, searched)
-    columns = [basis @ _inverse_root(top.curvature, known)]
-    if speed_is_free and MEMORY_NEEDED <= memory < MEMORY_AMPLE:
-        columns.append(basis @ faster * _widening(top, speeds, faster))
+    model_root = basis @ inverse_root(top.curvature, known)
+    data_root = robust_root(estimate, model_root) if robust and known.size else model_root
     if estimate.extra_errors is not None:
-        columns.append(estimate.extra_errors)
-    root = np.column_stack(columns)
+        data_root = np.column_stack([data_root, estimate.extra_errors])
+    widening = np.zeros((len(basis), 0))
+    if speed_is_free and MEMORY_NEEDED <= memory < MEMORY_AMPLE:
+        widening = (basis @ faster * _widening(top, speeds, faster))[:, None]
 
-    flat, unknown = _redundant(top, ridges)
-    problems, notes, ratios, lower_bounds = [], [], {}, {}
-    own = top.family.process.parameters
-    if names := [n for n, lost in zip(top.family.free, unknown, strict=True) if lost and n in own]:
-        problems.append(
-            f"The data cannot tell {', '.join(names)}: other values make these steps just as "
-            "likely. Fix one of them with fixed=."
-        )
+    flat, redundant = _redundant(top, ridges)
+    timeless = None
     if independent:
-        left = without_time_scale(estimate, root, speeds.slowest())
-        flat, unknown = np.column_stack([flat, basis @ faster]), unknown | left.lost
-        ratios, lower_bounds = left.ratios, left.lower_bounds
-        problems.append(left.problem)
-    elif forgetful:
-        notes.append(
-            "Successive samples look independent, so the time scale rests on what was fixed."
-        )
-    if not forgetful and (strength := _drift_strength(top)) < DRIFT_NEEDED:
-        problems.append(
-            "The record is too short to fix the drift, which is only "
-            f"{np.sqrt(strength):.1f} standard errors from none at all. Its parameters "
-            "are biased and their errors rough, though the noise may be well known. "
-            "Record for longer: sampling more often does not help."
-        )
+        flat = np.column_stack([flat, basis @ faster])
+        timeless = without_time_scale(estimate, data_root, speeds.slowest())
     return Uncertainty(
-        root, flat, unknown, independent, ratios, lower_bounds, tuple(problems), tuple(notes)
+        coordinates=top.coordinates,
+        objective=estimate.objective,
+        model_root=model_root,
+        data_root=data_root,
+        widening=widening,
+        flat=flat,
+        redundant=redundant,
+        forgetful=forgetful,
+        timeless=timeless,
+        short=None if forgetful else _short_record(top, slow_terms),
     )
 
 
@@ -115,16 +175,10 @@ def _split_by_information(top: Maximum, directions: Floats) -> tuple[Floats, Flo
     return directions @ axes[:, ~flat], directions @ axes[:, flat]
 
 
-def _inverse_root(curvature: Floats, directions: Floats) -> Floats:
-    """A square root of the inverse of the `curvature`, within the span of the `directions`."""
-    sizes, axes = np.linalg.eigh(directions.T @ curvature @ directions)
-    return directions @ axes / np.sqrt(np.maximum(sizes, 1e-12))
-
-
 def _widening(top: Maximum, speeds: SpeedProfile, faster: Floats) -> float:
     """The error to add to the speed near independence, where the likelihood falls slowly."""
     needed = (speeds.edge(1, MUCH_FASTER) - 1) ** 2 / (2 * LOSS_ALLOWED)
-    return float(np.sqrt(max(needed - 1 / (faster @ top.curvature @ faster), 0)))
+    return float(np.sqrt(max(needed - 1 / float(faster @ top.curvature @ faster), 0)))
 
 
 def _redundant(top: Maximum, ridges: Floats) -> tuple[Floats, NDArray[np.bool_]]:
@@ -140,9 +194,20 @@ def _redundant(top: Maximum, ridges: Floats) -> tuple[Floats, NDArray[np.bool_]]
     return np.column_stack([idle / sizes[:, None], along_ridges]), moved
 
 
-def _drift_strength(top: Maximum) -> float:
-    """The chi-square of the drift against none at all, or inf if it cannot be scaled away."""
-    step, missed = top.coordinates.stronger_drift()
-    if missed > _WITHIN_REACH or not step.any():
-        return np.inf
-    return max(float(step @ top.curvature @ step), 0.0)
+def _short_record(top: Maximum, slow_terms: float) -> ShortRecord | None:
+    coordinates = top.coordinates
+    step, missed = coordinates.stronger_drift()
+    strength = max(float(step @ top.curvature @ step), 1e-9)
+    if missed > WITHIN_REACH or not step.any() or strength > _LONG_RECORD:
+        return None
+    points, shares = coordinates.scale.points, coordinates.scale.shares
+    pulls_back = shares @ ((points - shares @ points) * coordinates.curves[0]) < 0
+    drift_only = null_space(coordinates.effects[len(points) :], rcond=WITHIN_REACH)
+    rest = drift_only @ null_space((step @ top.curvature @ drift_only)[None])
+    others = inverse_root(top.curvature, rest) * np.sqrt(_UNDERSTATED / max(strength, 1))
+    return ShortRecord(
+        strength=strength,
+        excess=drift_only.shape[1] - 0.5 + slow_terms if pulls_back else 0.0,
+        stronger=coordinates.basis @ step / np.sqrt(strength),
+        others=coordinates.basis @ others,
+    )

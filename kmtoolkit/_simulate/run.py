@@ -1,6 +1,5 @@
 """`simulate`: checks the request, picks the starting points and the scheme, and runs it."""
 
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -94,7 +93,7 @@ def simulate(
         scheme = "exact" if p.sampler and not exposure else "taylor"
     starts = None if x0 is None else _starts(p, x0)
     paths = _count_paths(paths, starts, n)
-    generator = _generator(rng)
+    generator = checks.generator(rng)
     out = _allocate(paths, n)
     if starts is None:
         fill.from_steady_state(p, out[:, 0], generator)
@@ -104,15 +103,6 @@ def simulate(
     if noise:
         fill.add_noise(out, noise, generator)
     return Series(out, dt, name=p.name, missing=(), sensor=sensor)
-
-
-def _generator(rng: Any) -> np.random.Generator:
-    try:
-        return np.random.default_rng(rng)
-    except TypeError, ValueError:
-        raise InputError(
-            f"rng must be a seed (a whole number from 0) or a NumPy Generator, not {rng!r:.80}."
-        ) from None
 
 
 def _starts(p: Process, x0: ArrayLike) -> Floats:

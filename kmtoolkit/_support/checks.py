@@ -71,3 +71,13 @@ def reals(name: str, value: Any) -> Floats:
         return np.array(value, dtype=float)
     except TypeError, ValueError:
         raise InputError(f"{name} must hold real numbers, not {value!r:.80}.") from None
+
+
+def generator(rng: Any) -> np.random.Generator:
+    """Return `rng`, a seed or a Generator, as a Generator."""
+    try:
+        return np.random.default_rng(rng)
+    except TypeError, ValueError:
+        raise InputError(
+            f"rng must be a seed (a whole number from 0) or a NumPy Generator, not {rng!r:.80}."
+        ) from None

@@ -1,6 +1,7 @@
 """How estimates and p-values are written."""
 
 import math
+from collections.abc import Iterable
 
 
 def rounded(value: float, error: float) -> tuple[str, str]:
@@ -17,3 +18,19 @@ def rounded(value: float, error: float) -> tuple[str, str]:
 
 def p_text(p: float, digits: int = 2) -> str:
     return "p < 1e-12" if p < 1e-12 else f"p = {p:.{digits}g}"
+
+
+def interval_text(low: float, high: float, error: float) -> str:
+    """The ends of an interval, to the same place as `rounded` gives its value."""
+    if math.isinf(low) and math.isinf(high):
+        return "any value"
+    ends = [rounded(end, error)[0] if error < math.inf else f"{end:.2g}" for end in (low, high)]
+    if math.isinf(low) or math.isinf(high):
+        return f"at least {ends[0]}" if math.isinf(high) else f"at most {ends[1]}"
+    return " to ".join(ends)
+
+
+def listed(words: Iterable[str]) -> str:
+    """The words as in "a, b and c"."""
+    *others, last = list(words) or [""]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -22,7 +22,7 @@ def test_errors_allow_for_uneven_noise_and_overlap(dt, lag):
     found = [km.invert_linear_drift(km.Series(run, dt), lag) for run in runs]
     for name, truth in {"a": 0.5, "b": 1, "mean": 2}.items():
         held = [abs(r.values[name] - truth) < 1.96 * r.errors[name] for r in found]
-        assert 0.91 <= np.mean(held) <= 0.98
+        assert 0.91 <= np.mean(held) <= 0.99
     assert sum(bool(r.problems) for r in found) <= 3
 
 
