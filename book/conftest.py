@@ -59,7 +59,7 @@ def pytest_collection_modifyitems(items):
             extended += group
         else:
             extended += [
-                Call.from_parent(parent, name="without_images"),
+                Call.from_parent(parent, name="prepare"),
                 *group,
                 Solutions.from_parent(parent, name="solutions"),
                 Call.from_parent(parent, name="as_written"),

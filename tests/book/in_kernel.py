@@ -2,20 +2,23 @@
 
 import inspect
 import json
+import os
 import runpy
 import traceback
 from pathlib import Path
 
 from IPython import get_ipython
 
-import kmtoolkit as km
+lazy import kmtoolkit as km
 
 CHECKS = Path(__file__).with_name("checks")
 
 
-def without_images(path):
-    """Rendering is most of a figure's cost. nbval ignores images, and the build draws them."""
+def prepare(path):
+    # Rendering is most of a figure's cost. nbval ignores images, and the build draws them.
     get_ipython().display_formatter.formatters["image/png"].enabled = False
+    # On a busy machine a progress bar would appear in a cell's output, and fail the comparison.
+    os.environ["TQDM_DISABLE"] = "1"
 
 
 def as_written(path):

@@ -12,6 +12,7 @@ from nbformat import NotebookNode
 def run(notebook: NotebookNode, for_site: bool) -> NotebookNode:
     """Fill in the outputs. The folder is empty, as it is for a reader who downloads the file."""
     environment = os.environ | {"KMTOOLKIT_STATIC": str(int(for_site)), "OPENBLAS_NUM_THREADS": "1"}
+    environment["TQDM_DISABLE"] = "1"  # A progress bar would count as a warning.
     environment.pop("MPLBACKEND", None)
     arguments = ["--HistoryManager.enabled=False", "--log-level=ERROR"]
     if for_site:
