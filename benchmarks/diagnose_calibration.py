@@ -8,6 +8,7 @@ import sys
 import time
 
 import numpy as np
+import pandas as pd
 import sympy as sp
 from scipy.signal import lfilter
 
@@ -50,6 +51,24 @@ def jumping(rng, n, tau, size=5.0, share=0.02):
     return autoregression(rng, n, np.exp(-tau), kicks=rng.normal(size=n + 2000) + jumps)
 
 
+def rare_hops(rng, n, hops):
+    """A double well, tuned by Kramers' rate so that the record holds about this many hops."""
+    tau = 0.25
+    noise = 0.25 / np.log(np.sqrt(2) / (2 * np.pi) * n * tau / hops + np.e)
+    return km.simulate(km.process("cubic", a=-1, b=1, C=noise), n, tau, x0=1, rng=rng).values
+
+
+def dated(values):
+    return km.Series(pd.Series(values, pd.date_range("1800-01-01", periods=len(values))))
+
+
+def falling_rate(rng, n):
+    values, keep = rng.normal(size=n), np.exp(-np.linspace(0.3, 0.1, n))
+    for i in range(1, n):
+        values[i] += keep[i] * values[i - 1]
+    return values
+
+
 def arch(rng, n):
     values = rng.normal(size=n)
     for i in range(1, n):
@@ -84,6 +103,16 @@ DIFFUSIONS = {
     "irregular in bursts": lambda r, n: irregular(r, n, 0.5, bursts=True),
     "runs of 20 from x = 3": relaxing,
     "angle": lambda r, n: km.Series(np.cumsum(r.normal(5, 30, n)) % 360, 1, period=360),
+    **{f"OU, {k} relaxation times": lambda r, n, k=k: ou(r, n, k / n) for k in (10, 40)},
+    **{f"wells, about {k} hops": lambda r, n, k=k: rare_hops(r, n, k) for k in (1, 4, 20)},
+    "random walk": lambda r, n: np.cumsum(r.normal(size=n)),
+    "random walk with drift": lambda r, n: np.cumsum(r.normal(0.2, 1, n)),
+    "growing price": lambda r, n: np.exp(np.cumsum(r.normal(3 / n, n**-0.5, n))),
+    "runs of random walks": lambda r, n: np.cumsum(r.normal(size=(n // 20, 20)), axis=1),
+    "dated OU, weekdays only": lambda r, n: dated(
+        np.where(np.arange(n) % 7 < 5, ou(r, n, 0.1), np.nan)
+    ),
+    "dated random walk": lambda r, n: dated(np.cumsum(r.normal(size=n))),
     "white noise": lambda r, n: r.normal(size=n),
     "white Cauchy noise": lambda r, n: r.standard_cauchy(n),
 }
@@ -97,24 +126,40 @@ OTHERS = {
     "small jumps, tau 0.1": lambda r, n: jumping(r, n, 0.1, 2, 0.05),
     "one outlier of 10 deviations": lambda r, n: ou(r, n, 0.1) + 10 * (np.arange(n) == n // 3),
     "ARCH": arch,
-    "random walk": lambda r, n: np.cumsum(r.normal(size=n)),
-    "runs of random walks": lambda r, n: np.cumsum(r.normal(size=(n // 20, 20)), axis=1),
+    "means, tau 0.2": lambda r, n: ou(r, 20 * n, 0.01).reshape(n, 20).mean(axis=1),
+    "means, tau 1": lambda r, n: ou(r, 20 * n, 0.05).reshape(n, 20).mean(axis=1),
+    "noisy random walk": lambda r, n: np.cumsum(r.normal(size=n)) + 2 * r.normal(size=n),
+    "noisy wells, about 4 hops": lambda r, n: rare_hops(r, n, 4) + 0.3 * r.normal(size=n),
+    "noisy OU, 40 relaxation times": lambda r, n: ou(r, n, 40 / n) + 0.5 * r.normal(size=n),
+    "cycle of 0.5 deviations": lambda r, n: ou(r, n, 0.5) + 0.5 * np.sin(np.arange(n) / 7),
+    "cycle of 10 deviations": lambda r, n: ou(r, n, 0.1) + 10 * np.sin(30 * np.arange(n) / n),
+    "rate falls to a third": falling_rate,
     "trend of 2 deviations": lambda r, n: ou(r, n, 0.5) + np.linspace(0, 2, n),
     "level shifts by 1 deviation": lambda r, n: ou(r, n, 0.5) + (np.arange(n) > n // 2),
     "noise grows by half": lambda r, n: ou(r, n, 0.5) * np.linspace(1, 1.5, n),
 }
 FINDINGS = {
     "p<0.05": lambda d: d.markov_p < 0.05,
-    "memory": lambda d: d.markov is False,
+    "p<0.01": lambda d: d.markov is False,
+    "memory": lambda d: d.other_memory,
     "jumps": lambda d: d.jumps is True,
-    "untold": lambda d: d.jumps is None,
+    "faulty": lambda d: len(d.faulty) > 0,
     "noise": lambda d: d.measurement_noise > 0,
-    "change": lambda d: d.stationary is False,
+    "means": lambda d: "averaging" in d.findings,
+    "trend": lambda d: bool(d.baseline and d.baseline.trend),
+    "cycle": lambda d: bool(d.baseline and d.baseline.periods),
+    "shift": lambda d: d.shift is not None,
+    "change": lambda d: "change" in d.findings,
     "short": lambda d: d.stationary is None,
     "indep.": lambda d: d.regime == "independent",
-    "coarse": lambda d: d.regime == "coarse",
-    "any": lambda d: bool(d.problems),
 }
+
+
+def as_unknown(data):
+    """A series whose sensor is not declared, as a user's would be."""
+    if not isinstance(data, km.Series):
+        return km.Series(data, 1.0, missing=())
+    return km.Series(data.values, data.dt, missing=()) if data.sensor.exact else data
 
 
 def study(cases, n, seeds, word):
@@ -125,20 +170,20 @@ def study(cases, n, seeds, word):
         found = []
         for seed in range(seeds):
             data = make(np.random.default_rng([index, seed]), n)
-            series = data if isinstance(data, km.Series) else km.Series(data, 1.0, missing=())
+            series = as_unknown(data)
             start = time.process_time()
             diagnosis = km.diagnose(series)
             seconds.append(time.process_time() - start)
             found.append([finding(diagnosis) for finding in FINDINGS.values()])
         rows.append(100 * np.mean(found, axis=0))
-        print(f"{name:28}" + "".join(f"{share:8.0f}" for share in rows[-1]), flush=True)
+        print(f"{name:30}" + "".join(f"{share:7.0f}" for share in rows[-1]), flush=True)
     if rows:
-        print(f"{'mean':28}" + "".join(f"{share:8.1f}" for share in np.mean(rows, axis=0)))
+        print(f"{'mean':30}" + "".join(f"{share:7.2f}" for share in np.mean(rows, axis=0)))
         print(f"median CPU time {np.median(seconds):.3f} s\n")
 
 
 def main(samples="10000", seeds="100", word=""):
-    print(f"{samples + ' samples':28}" + "".join(f"{name:>8}" for name in FINDINGS))
+    print(f"{samples + ' samples':30}" + "".join(f"{name:>7}" for name in FINDINGS))
     for cases in (DIFFUSIONS, OTHERS):
         study(cases, int(float(samples)), int(seeds), word)
 

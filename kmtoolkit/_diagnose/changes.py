@@ -24,7 +24,7 @@ from kmtoolkit._diagnose.stationarity import (
     time_matters,
 )
 from kmtoolkit._diagnose.steps import Steps
-from kmtoolkit._diagnose.words import listed, moment, time_span
+from kmtoolkit._diagnose.words import amount, as_code, listed, moment, named_parts
 from kmtoolkit._series import Series
 from kmtoolkit._series.baseline import Baseline, Terms, Wave
 from kmtoolkit._support.checks import Floats
@@ -107,8 +107,9 @@ def changes(series: Series) -> Changes:
         waves = slow_waves(steps)
         level, _ = _confirmed_level(readings, left, steps)
     if level.shift is not None:
+        place = int(np.abs(series.flat_times - level.shift).argmin())
         findings["shift"] = (
-            f"The level shifts at about {moment(series, level.shift)}. Fit the two sides apart: "
+            f"The level shifts at about {moment(series, place)}. Fit the two sides apart: "
             "s.between(start, end) takes a part of the series."
         )
     else:
@@ -168,27 +169,19 @@ def _tidy(cycle: Cycle, readings: Readings) -> float:
 
 
 def _baseline_sentence(series: Series, baseline: Baseline, terms: Terms, weights: Floats) -> str:
-    parts, arguments = [], []
+    sizes = []
     if terms.trend:
         trend = Terms(0.0, 1.0, terms.trend, ())(np.linspace(0, 1, 101)) @ weights[: terms.trend]
-        if terms.trend == 1:
-            how = "rises" if weights[0] > 0 else "falls"
-            parts.append(f"a trend that {how} by about {np.ptp(trend):.2g} over the record")
-        else:
-            parts.append(f"a curved trend that moves its level by about {np.ptp(trend):.2g}")
-        arguments.append(f"trend={terms.trend}")
-    lengths = dict.fromkeys(wave.period for wave in terms.waves)
-    for period, length in zip(baseline.periods, lengths, strict=True):
-        own = [False] * terms.trend + [wave.period == length for wave in terms.waves]
-        swing = np.ptp(terms(terms.start + np.linspace(0, length, 101)) @ (weights * own))
-        names = {"day": "a daily cycle", "week": "a weekly cycle", "year": "a yearly cycle"}
-        name = names.get(str(period), f"a cycle of period {time_span(series, length, 4)}")
-        parts.append(f"{name} (about {swing:.2g} from low to high)")
-    if baseline.periods:
-        arguments.append(f"periods={list(baseline.periods)}")
+        how = "moves the level" if terms.trend > 1 else "rises" if weights[0] > 0 else "falls"
+        sizes.append(f"that {how} by about {amount(np.ptp(trend))} over the record")
+    for period in dict.fromkeys(wave.period for wave in terms.waves):
+        own = [False] * terms.trend + [wave.period == period for wave in terms.waves]
+        swing = np.ptp(terms(terms.start + np.linspace(0, period, 101)) @ (weights * own))
+        sizes.append(f"(about {amount(swing)} from low to high)")
+    parts = map(" ".join, zip(named_parts(series, baseline), sizes, strict=True))
     return (
-        f"The series has {listed(parts)}. A fit that ignores this gets the rates wrong: give it "
-        f"baseline=km.Baseline({', '.join(arguments)})."
+        f"The series has {listed(list(parts))}. A fit that ignores this gets the rates wrong: "
+        f"give km.fit baseline={as_code(baseline)}."
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri, xlogy
 
 from kmtoolkit._diagnose.markov import whitened_sums
-from kmtoolkit._diagnose.record import MOST_ANCHORS, Record, once_per_series, ranks, wrap
+from kmtoolkit._diagnose.record import Record, once_per_series, ranks, wrap
 from kmtoolkit._diagnose.significance import STRICT_LEVEL
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
@@ -18,9 +18,10 @@ INDEPENDENT_BELOW = 0.25
 _SURELY = 2.58  # Standard errors, for a chance of 0.5% on each side.
 _MODES = 4
 # Most series are plainly dependent in a few pairs. Only the others need a closer look.
-_LOOKS = (2048, MOST_ANCHORS // 4, 1_000_000)
+_LOOKS = (2048, 30_000, 500_000)
 _PLAIN_LEVEL = 1e-12
 _ENTROPY_PAIRS = 50_000
+_CHUNK = 2**14
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,7 @@ def independence(series: Series) -> Independence:
     """Test successive samples for independence. Finding no dependence does not yet show it."""
     for most in _LOOKS:
         found = _independence(Record(series, most=most))
-        plain = found.p < _PLAIN_LEVEL and found.monotone > INDEPENDENT_BELOW
-        if plain or series.size <= most:
+        if found.p < _PLAIN_LEVEL or series.size <= most:
             break
     return found
 
@@ -83,7 +83,7 @@ def _independence(record: Record) -> Independence:
         return Independence(pairs=n)
     circular = record.period is not None
     before, after = ranks(record.now), ranks(record.next, seed=1)
-    parts = (slice(i, i + _ENTROPY_PAIRS) for i in range(0, n, _ENTROPY_PAIRS))
+    parts = (slice(i, i + _CHUNK) for i in range(0, n, _CHUNK))
     # Under independence these correlations are independent Gaussians of variance 1 / n.
     modes = (
         np.sum([_modes(before[i], circular).T @ _modes(after[i], circular) for i in parts], 0) / n

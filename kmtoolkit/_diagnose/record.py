@@ -12,26 +12,32 @@ from kmtoolkit._support.errors import InputError
 
 LEAST_PAIRS = 20
 # Longer series are examined at this many evenly spread samples, which bounds time and memory.
-# They show a correlation of 0.007 between steps, and less than that does a fit no harm.
-MOST_ANCHORS = 200_000
-_SCALE_SAMPLE = 4096
+# They show a correlation of 0.009 between steps, and less than that does a fit no harm.
+MOST_ANCHORS = 125_000
+_SAMPLE = 8192
 
 
 class Record:
     """The samples that have a successor `lag` samples later, in steps that do not overlap.
 
     Values are shifted and divided by `scale`, so that no check depends on their units. `now` and
-    `next` are the two ends of each step.
+    `next` are the two ends of each step. `rounding` is the step to which the readings are rounded.
     """
 
-    def __init__(self, series: Series, lag: int = 1, most: int = MOST_ANCHORS) -> None:
-        self.series, self.lag = series, lag
+    def __init__(
+        self, series: Series, lag: int = 1, most: int = MOST_ANCHORS, rounding: float = 0.0
+    ) -> None:
+        self.series, self.lag, self.rounding = series, lag, rounding
         size = len(series.flat)
         stride = max(1, -(-size // (most * lag)))
         index = np.arange(0, size - lag * (stride - 1), lag * stride)
         if stride > 1:
             # Unequal strides, since equal ones could keep meeting a gap or the end of a run.
             index += lag * np.random.default_rng(0).integers(stride, size=len(index))
+            if lag == 1 and most == MOST_ANCHORS:
+                # A single jump would most likely fall between the anchors.
+                longest = np.fmax(np.abs(np.diff(series.flat)), 0).argmax()
+                index[min(longest // stride, len(index) - 1)] = longest
         counts = np.diff(np.searchsorted(index, series.starts))
         self.index = index
         self.first, self.end = (
@@ -41,7 +47,7 @@ class Record:
         keep = np.isfinite(now + after)
         self.index, self.first, self.end = index[keep], self.first[keep], self.end[keep]
         self.size = len(self.index)
-        self.pairs = self.size * stride
+        self.pairs = min(self.size * stride, size // lag)
         self.centre, self.scale, self.period = 0.0, 1.0, series.period
         now, after = now[keep], after[keep]
         if self.size:
@@ -67,7 +73,7 @@ class Record:
             self.centre = edges[np.argmin(crowding)] + self.period * (1 / 128 + 1 / 2)
             self.scale, self.period = self.period / (2 * np.pi), 2 * np.pi
         else:
-            self.centre = float(np.median(both[:: len(both) // _SCALE_SAMPLE + 1]))
+            self.centre = float(np.median(sampled(both)))
             self.scale = float(np.mean(np.abs(both - self.centre))) or 1.0
 
     def _scaled(self, values: Floats) -> Floats:
@@ -94,25 +100,18 @@ class Record:
     def tau(self) -> float:
         return float(self.series.dt * self.lag if self.series.dt else self.interval().mean())
 
-    @cached_property
-    def resolution(self) -> Floats:
-        """The spacing of the values that the instrument can show, near each anchor."""
-        # Rounding merges values that differ only by floating-point error.
-        levels, which, counts = np.unique(
-            self.now.round(11), return_inverse=True, return_counts=True
-        )
-        if len(levels) < 2:
-            return np.zeros(self.size)
-        gaps = np.diff(levels)
-        nearest = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
-        # Runs that share a starting value make one crowded level, which is no sign of rounding.
-        crowded = np.convolve(counts > 1, [1, 1, 1])[1:-1] > 1
-        return np.where(crowded, nearest, 0.0)[which]
+    def rounding_share(self) -> float:
+        """The share of the variance of a step that is due to the rounding of its two ends."""
+        variance = np.mean(self.difference(self.next, self.now) ** 2) * self.scale**2
+        return float(self.rounding**2 / 6 / variance) if variance else 1.0
 
-    def rounding_dominates(self) -> bool:
-        """Whether a typical step is too short for the resolution to show."""
-        steps = self.difference(self.next, self.now)
-        return bool(np.mean(steps**2) < 2 * np.mean(self.resolution**2))
+
+def sampled(values: Floats) -> Floats:
+    """Enough of the values, from all over, to find their quantiles. NaNs are left out."""
+    # An odd stride cannot keep meeting the gaps of every second sample.
+    some = values[:: (len(values) // _SAMPLE + 1) | 1]
+    some = some[~np.isnan(some)]
+    return some if len(some) else values[~np.isnan(values)]
 
 
 def wrap(values: Floats, period: float) -> Floats:

@@ -39,7 +39,8 @@ class Spectrum:
             cells = np.rint((readings.times[1:] - readings.start) / cell).astype(np.intp)
             news = np.bincount(cells, news).astype(np.float32)
         length = next_fast_len(2 * len(news), real=True)
-        self._power = np.abs(rfft(news, length)) ** 2
+        amplitudes = rfft(news, length)
+        self._power = amplitudes.real**2 + amplitudes.imag**2
         self._spacing = readings.span / (cell * length)
         self._angle = np.pi * readings.interval / (cell * length)
         self._correlation = whiten.correlation

@@ -9,9 +9,10 @@ from kmtoolkit._diagnose.record import Record
 from kmtoolkit._support.checks import Floats
 
 # The mean of |z| for a unit Gaussian.
-_MEAN_SIZE = np.sqrt(2 / np.pi)
+MEAN_SIZE = np.sqrt(2 / np.pi)
 _BOUND = 3.0  # Standard deviations at which a step is cut off: few Gaussian steps are longer.
 _NOISE_SAMPLE = 2048  # Steps enough to see whether there is any noise in them.
+EARLIER = ((0, -1), (-1, -2), (-2, -3), (-3, -6))  # Earlier steps, by the offsets of their ends.
 
 
 def spread_knots(x: Floats, count: int) -> Floats:
@@ -66,7 +67,10 @@ class Smoother:
         return _under_hats(self._sum(values), self._sum(values * self.weight)), moments
 
     def _evaluate(self, nodes: Floats) -> Floats:
-        return nodes.take(self.cell) + self.weight * np.diff(nodes).take(self.cell)
+        # Indices that are known to be in range need no check, which would double the time.
+        values = np.diff(nodes).take(self.cell, mode="clip")
+        values *= self.weight
+        return np.add(values, nodes.take(self.cell, mode="clip"), out=values)
 
     def nodes(self, values: Floats) -> Floats:
         """The least-squares fit at the knots. NaN values take no part."""
@@ -77,6 +81,11 @@ class Smoother:
     def mean(self, values: Floats) -> Floats:
         """The least-squares fit at each sample."""
         return self._evaluate(self.nodes(values))
+
+    def slopes(self, values: Floats) -> Floats:
+        """The slope of the least-squares fit at each sample."""
+        widths = np.diff(np.tile(self.knots, self.classes))
+        return (np.diff(self.nodes(values)) / widths).take(self.cell)
 
     def level(self, values: Floats) -> Floats:
         """A local average at each sample, which unlike `mean` keeps positive values positive."""
@@ -92,7 +101,7 @@ class Smoother:
     def standardise(self, values: Floats) -> tuple[Floats, Floats]:
         """The residuals in units of their local spread, and that spread."""
         left = values - self.mean(values)
-        spread = np.maximum(self.level(np.abs(left)) / _MEAN_SIZE, 1e-7)
+        spread = np.maximum(self.level(np.abs(left)) / MEAN_SIZE, 1e-7)
         return left / spread, spread
 
 
@@ -106,13 +115,33 @@ class Steps:
     def __init__(self, record: Record, correlation_time: float) -> None:
         self.record = record
         self._memory_time = correlation_time
+        self._coordinates: dict[int, Floats] = {}
         self.x = self.coordinate(0)
         self.ahead = self.smoother(1)
         self.forward, self.spread = self.standardised(0, 1, self.ahead)
 
     def coordinate(self, offset: int) -> Floats:
-        values = self.record.at(offset)
-        return values if self.record.period else 3 * np.arcsinh(values / 3)
+        if offset not in self._coordinates:
+            values = self.record.at(offset)
+            self._coordinates[offset] = values if self.record.period else 3 * np.arcsinh(values / 3)
+        return self._coordinates[offset]
+
+    @cached_property
+    def stretch(self) -> Floats | float:
+        """How much longer a step from each anchor is in the values than in the coordinate."""
+        return 1.0 if self.record.period else np.cosh(self.x / 3)
+
+    def change(self, start: int, stop: int) -> Floats:
+        return self.record.difference(self.coordinate(stop), self.coordinate(start))
+
+    @cached_property
+    def behind(self) -> Smoother:
+        return self.ahead if self.record.series.dt else self.smoother(-1)
+
+    @cached_property
+    def earlier(self) -> list[tuple[Floats, Floats]]:
+        """The `EARLIER` steps in standard deviations, each with that deviation."""
+        return [self.standardised(start, stop, self.behind) for start, stop in EARLIER]
 
     def smoother(self, offset: int) -> Smoother:
         """Regression on the present value and on the time to the sample at `offset`."""
@@ -128,9 +157,8 @@ class Steps:
 
     def standardised(self, start: int, stop: int, smoother: Smoother) -> tuple[Floats, Floats]:
         """The change between two offsets in standard deviations, and that deviation."""
-        change = self.record.difference(self.coordinate(stop), self.coordinate(start))
         growth = self.growth(start, stop)
-        scores, spread = smoother.standardise(change / growth)
+        scores, spread = smoother.standardise(self.change(start, stop) / growth)
         return scores, spread * growth
 
     @cached_property

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmtoolkit._diagnose.record import LEAST_PAIRS, Record
+from kmtoolkit._diagnose.record import LEAST_PAIRS, Record, sampled
 from kmtoolkit._diagnose.steps import Smoother
 from kmtoolkit._support.checks import Floats
 
 # A random walk seldom passes for a stationary record of this many correlation times.
 LEAST_CORRELATION_TIMES = 25
-_ANCHORS = 200_000
+_ANCHORS = 30_000
+_MANY_RUNS = 10
 _ONE_TIME = np.exp(-1)
 
 
@@ -31,7 +32,7 @@ def autocorrelation(record: Record) -> Autocorrelation:
     longest = int((few.end - few.first).max())
     offsets = np.unique(np.geomspace(1, longest, int(4 * np.log2(longest)) + 2).round().astype(int))
     rows: list[tuple[float, float, float]] = []
-    crossed = np.inf
+    crossed, many_runs = np.inf, len(record.series.starts) > _MANY_RUNS
     for offset in np.union1d([1, 2, 3], offsets).tolist():
         start, stop = few.now, few.at(offset)
         known = np.isfinite(stop)
@@ -39,7 +40,7 @@ def autocorrelation(record: Record) -> Autocorrelation:
             break
         if offset > 1 and known.sum() < LEAST_PAIRS:
             break
-        value, error = _correlation(start[known], stop[known], few.period is not None)
+        value, error = _correlation(start[known], stop[known], few.period is not None, many_runs)
         intervals = few.interval(0, offset)[known]
         rows.append((intervals.mean(), _at_mean_interval(value, intervals), error))
         if rows[-1][1] < _ONE_TIME:
@@ -59,7 +60,9 @@ def autocorrelation(record: Record) -> Autocorrelation:
     return Autocorrelation(lags, values, rates, time, decays and count > LEAST_CORRELATION_TIMES)
 
 
-def _correlation(start: Floats, stop: Floats, circular: bool) -> tuple[float, float]:
+def _correlation(
+    start: Floats, stop: Floats, circular: bool, relaxing: bool
+) -> tuple[float, float]:
     """The slope of `stop` on `start`, and its error if the pairs were independent.
 
     In a steady state the slope is the autocorrelation, and unlike that it also holds for runs that
@@ -75,7 +78,10 @@ def _correlation(start: Floats, stop: Floats, circular: bool) -> tuple[float, fl
         return np.nan, np.nan
     slope = weight @ y / norm
     error = np.linalg.norm(weight * (y - slope * x)) / norm
-    return float(abs(slope) if circular else slope), float(error)
+    if not relaxing:
+        # A wandering record may be more spread at the ends of the pairs than at their starts.
+        slope /= max(1.0, float(np.abs(y).mean() / np.abs(x).mean()))
+    return float(np.clip(abs(slope) if circular else slope, -1, 1)), float(error)
 
 
 def _at_mean_interval(value: float, intervals: Floats) -> float:
@@ -110,7 +116,7 @@ def local_relaxation(record: Record) -> float:
     """
     start, stop = record.now, record.next
     if not record.period:
-        low, high = np.quantile(start, [0.002, 0.998])
+        low, high = np.quantile(sampled(start), [0.002, 0.998])
         inside = (start >= low) & (start <= high)
         start, stop = start[inside], np.clip(stop[inside], 2 * low - high, 2 * high - low)
     change = record.difference(stop, start)
@@ -120,11 +126,9 @@ def local_relaxation(record: Record) -> float:
     explained = fitted @ fitted / (change @ change or 1.0)
     chance = (smoother.size + 2 * np.sqrt(2 * smoother.size)) / len(start)
     # Far from the steady state the drift explains more than that, but it is no steeper.
-    order = np.argsort(start)
-    nodes = np.interp(smoother.knots, start[order], fitted[order])
-    pulls = -(np.diff(nodes) / np.diff(smoother.knots))[smoother.cell]
+    pulls = -smoother.slopes(change)
     # Hops between wells swell the variance and hide that share. The typical slope still shows.
-    low, middle, high = np.quantile(pulls, [0.25, 0.5, 0.75])
+    low, middle, high = np.quantile(sampled(pulls), [0.25, 0.5, 0.75])
     typical = middle - (high - low) / np.sqrt(smoother.size)
     shares = [2 * (explained - chance), np.abs(pulls).mean(), typical]
     by_share, by_steepness, by_slope = -np.log1p(-np.clip(shares, 0.0, 0.98))

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from kmtoolkit._series import Series
+from kmtoolkit._series.baseline import Baseline
 from kmtoolkit._series.units import duration
+
+_CYCLES = {"day": "a daily cycle", "week": "a weekly cycle", "year": "a yearly cycle"}
 
 
 def listed(parts: Sequence[str]) -> str:
@@ -13,12 +14,35 @@ def listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
+def amount(value: float) -> str:
+    """A rough size, to two digits and with no exponent unless it is extreme."""
+    return f"{float(f'{value:.2g}'):,.10g}"
+
+
 def time_span(series: Series, length: float, digits: int = 3) -> str:
     """A length of time with the series' unit, such as "2.5 hours"."""
     return duration(float(f"{length:.{digits}g}"), series.time_unit)
 
 
-def moment(series: Series, time: float) -> str:
-    """A time on the clock of `flat_times` as the user knows it: a date or a number."""
-    label = series.to_frame()["time"].iloc[np.abs(series.flat_times - time).argmin()]
-    return f"time {label:.6g}" if isinstance(label, float) else str(label).removesuffix(" 00:00:00")
+def moment(series: Series, place: int) -> str:
+    """The time of a place in `Series.flat` as the user knows it: a date or a number."""
+    label = series.to_frame()["time"].iloc[place]
+    return f"time {label:.8g}" if isinstance(label, float) else str(label).removesuffix(" 00:00:00")
+
+
+def named_parts(series: Series, baseline: Baseline) -> list[str]:
+    """Such as "a trend" and "a yearly cycle"."""
+    cycles = [
+        _CYCLES[period]
+        if isinstance(period, str)
+        else f"a cycle of period {time_span(series, period, 4)}"
+        for period in baseline.periods
+    ]
+    trend = "a curved trend" if baseline.trend > 1 else "a trend"
+    return [trend, *cycles] if baseline.trend else cycles
+
+
+def as_code(baseline: Baseline) -> str:
+    """What to type to get this baseline."""
+    arguments = {"trend": baseline.trend, "periods": list(baseline.periods)}
+    return f"km.Baseline({', '.join(f'{k}={v}' for k, v in arguments.items() if v)})"

@@ -17,7 +17,7 @@ def clearest_lag(series: Series, diagnosis: Diagnosis) -> tuple[int, float]:
     while that bias is above the random error of D2, and while memory lasts.
     """
     record = Record(series, most=_ANCHORS)
-    rounding = np.mean(record.resolution**2) * record.scale**2 / 12
+    rounding = diagnosis.rounding**2 / 12
     blur = max(rounding, diagnosis.measurement_noise**2)
 
     def share(at: Record) -> float:
