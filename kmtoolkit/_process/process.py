@@ -198,7 +198,7 @@ class Process:
     def _set_values(self, given: Mapping[str, Any]) -> None:
         values = {k: checks.number(f"Parameter {k} of {self.name!r}", v) for k, v in given.items()}
         object.__setattr__(self, "parameters", Parameters(values))
-        for cached in ("bounds", "kinks"):
+        for cached in ("bounds", "kinks", "_as_diffusion"):
             self.__dict__.pop(cached, None)
         for constraint in self.constraints:
             if not self._constant(constraint):
@@ -305,6 +305,21 @@ class Process:
     def D2(self, x: ArrayLike, derivative: int = 0) -> Floats:
         """The diffusion, or a derivative of it, at `x`."""
         return self.evaluate(differentiate(self.diffusion, derivative), x)
+
+    def intrinsic(self, order: int) -> sp.Expr:
+        """The coefficient D_k in the limit of no interval, with what the jumps add to it."""
+        own = {1: self.drift, 2: self.diffusion}.get(order, sp.S.Zero)
+        return own + self.jumps.coefficient(order) if self.jumps else own
+
+    @cached_property
+    def _as_diffusion(self) -> Process:
+        """The process without jumps that has the same first two intrinsic coefficients."""
+        if self.jumps is None:
+            return self
+        drift, diffusion = self.intrinsic(1), self.intrinsic(2)
+        smooth = copy.copy(self)
+        smooth.__dict__.update(drift=drift, diffusion=diffusion, jumps=None)
+        return smooth
 
     def jump_law(self, x: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """The rate, size and mean of the jumps from `x`; zeros if the process has none."""

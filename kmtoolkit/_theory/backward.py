@@ -12,13 +12,16 @@ from kmtoolkit._theory import mesh
 from kmtoolkit._theory.binomial import shifted_moment
 from kmtoolkit._theory.boundaries import Boundary, boundaries
 from kmtoolkit._theory.elements import solve
+from kmtoolkit._theory.jumps import jump_range
+from kmtoolkit._theory.operators import CHECK_DEGREE, DEGREE, MOST_DENSE_ELEMENTS
 from kmtoolkit._theory.panels import Piecewise
-from kmtoolkit._theory.reach import reach
+from kmtoolkit._theory.reach import Reach, reach
 
 TOLERANCE = 1e-6
 _USELESS = 1e-3  # Past this relative error a value is withheld.
-_DEGREE, _CHECK_DEGREE = 12, 10
 _BUDGET = 200_000  # Elements times steps times orders: about a second.
+_FULL_MATRIX_COST = 3
+_RARE_JUMPS = 24  # In e-folds: the domain ends where jumps carry paths so rarely.
 _FIRST_STEPS = 8
 _FIRST_ROUGHNESS, _LEAST_ROUGHNESS = 3e-7, 1e-10  # What an element's last terms may amount to.
 _HEAVY_TAIL = 300  # A domain this many times wider than the paths' range has a heavy tail.
@@ -30,8 +33,9 @@ def numerical_moments(
 ) -> tuple[dict[int, Floats], dict[int, Floats], list[str]]:
     """Return <(x - x0)^k> (or <x^k>), its error, and the problems met, for sorted `x0`."""
     # A path that starts on an end that it cannot leave stays there.
+    held = ("exit",) if p.jumps else ("exit", "natural")
     stuck = [
-        int(start == end.position and end.kind in ("exit", "natural"))
+        int(start == end.position and end.kind in held)
         for start, end in zip(x0[[0, -1]], boundaries(p), strict=True)
     ]
     values = {k: np.zeros(len(x0)) if centred else x0**k for k in orders}
@@ -75,7 +79,7 @@ def _divergent_count(p: Process, x0: Floats, tau: float, order: int, side: int) 
         return 0
 
     def has_plateau(start: float) -> bool:
-        ways = [reach(p, start, s, tau) for s in (0, 1)]
+        ways = _ways(p, np.array([start, start]), tau)
         return ways[side].has_plateau(order, max(way.typical for way in ways))
 
     inward = x0[::-1] if side else x0
@@ -134,25 +138,54 @@ def _in_parts(
     return result
 
 
+class _Domain:
+    """Where paths from `x0` go within tau, and how much each place counts for the moments."""
+
+    def __init__(self, p: Process, x0: Floats, tau: float, top: int) -> None:
+        self.span = x0[[0, -1]]
+        ways = _ways(p, self.span, tau)
+        self.typical = max(way.typical for way in ways)
+        starts = self.span
+        if p.jumps:
+            self.span = np.clip(x0[[0, -1]] + [-ways[0].typical, ways[1].typical], *p.bounds)
+            starts = np.array(
+                [jump_range(p, self.span[side], side, tau, _RARE_JUMPS + top) for side in (0, 1)]
+            )
+            ways = _ways(p, starts, tau)
+        self.walls, self.nearer_walls = np.transpose(
+            [
+                way.walls(top, self.typical, _diverges(end, top))
+                for way, end in zip(ways, boundaries(p), strict=True)
+            ]
+        )
+        self.first_mesh = mesh.first_mesh(p, self.span, tau, ways, self.walls)
+        rarity = _RARE_JUMPS if p.jumps else 0
+        below, above = (way.margin(top, self.typical) + rarity for way in ways)
+        self._places = np.r_[ways[0].points[::-1], self.span, ways[1].points]
+        self._margins = np.r_[below[::-1], 0, 0, above]
+
+    def weights(self, edges: Floats) -> Floats:
+        """How much each element's errors count: less where paths rarely go."""
+        margin = np.interp(edges, self._places, self._margins)
+        weights = np.exp(-np.minimum(margin[1:], margin[:-1]).clip(0, _MOST_DISCOUNT))
+        weights[(edges[1:] >= self.span[0]) & (edges[:-1] <= self.span[1])] = 1
+        return weights
+
+
+def _ways(p: Process, starts: Floats, tau: float) -> list[Reach]:
+    return [reach(p._as_diffusion, start, side, tau) for side, start in enumerate(starts)]
+
+
 def _converge(
     p: Process, x0: Floats, tau: float, top: int, centred: bool
 ) -> tuple[Floats, Floats, Floats]:
     """Refine until a cruder solution on a smaller domain agrees. Rows are orders from zero."""
-    ways = [reach(p, x0[0], 0, tau), reach(p, x0[-1], 1, tau)]
-    typical = max(way.typical for way in ways)
-    walls, inner = np.transpose(
-        [
-            way.walls(top, typical, _diverges(end, top))
-            for way, end in zip(ways, boundaries(p), strict=True)
-        ]
-    )
-    edges = mesh.first_mesh(p, x0, tau, ways, walls)
-    places = np.r_[ways[0].points[::-1], ways[1].points]
-    margins = np.r_[ways[0].margin(top, typical)[::-1], ways[1].margin(top, typical)]
+    domain = _Domain(p, x0, tau, top)
+    edges = domain.first_mesh
     solved = max(top, 2)  # The second moment is the yardstick for the first.
-    width = 3 * typical + x0[-1] - x0[0]
+    width = 3 * domain.typical + x0[-1] - x0[0]
     # Far out on a heavy tail, (x(t) - x)^k is so large that its rounding would swamp the answer.
-    heavy = np.ptp(walls) > _HEAVY_TAIL * width
+    heavy = np.ptp(domain.walls) > _HEAVY_TAIL * width
     origin = None if centred else 0.0
     if centred and heavy:
         origin = float(np.median(x0))
@@ -167,22 +200,19 @@ def _converge(
 
     steps, allowed, spent, previous = _FIRST_STEPS, _FIRST_ROUGHNESS, 0, np.inf
     while True:
-        values, terms = solve(p, edges, _DEGREE, steps, tau, solved, origin)
-        spent += (len(edges) + 10) * steps * solved
+        values, terms = solve(p, edges, DEGREE, steps, tau, solved, origin)
+        spent += (len(edges) + 10) * steps * solved * (_FULL_MATRIX_COST if p.jumps else 1)
         exhausted = 2 * spent > _BUDGET
-        # Errors count less where paths rarely go.
-        margin = np.interp(edges, places, margins)
-        weight = np.exp(-np.minimum(margin[1:], margin[:-1]).clip(0, _MOST_DISCOUNT))
-        weight[(edges[1:] >= x0[0]) & (edges[:-1] <= x0[-1])] = 1
         fine = at_starts(edges, terms)
         least = np.abs(fine).min(axis=1) if origin is None else np.zeros(len(fine))
-        roughness = weight * _roughness(values, terms, least[: top + 1], width)
+        roughness = domain.weights(edges) * _roughness(values, terms, least[: top + 1], width)
         finer = mesh.refined(p, edges, roughness / allowed)
+        exhausted |= bool(p.jumps) and len(finer) > MOST_DENSE_ELEMENTS
         if len(finer) > len(edges) and not exhausted:
             edges = finer
             continue
-        smaller = mesh.with_layers(p, mesh.between(edges, inner), tau)
-        _, terms = solve(p, smaller, _CHECK_DEGREE, steps * 3 // 4, tau, solved, origin)
+        smaller = mesh.with_layers(p, mesh.between(edges, domain.nearer_walls), tau)
+        _, terms = solve(p, smaller, CHECK_DEGREE, steps * 3 // 4, tau, solved, origin)
         change = np.abs(fine - at_starts(smaller, terms))
         size = np.abs(fine) + 100 * _floors(fine, width)
         relative = np.nan_to_num(change / size, nan=np.inf)

@@ -32,8 +32,8 @@ class StationaryDensity:
     """The normalised density as weights at Gauss points, with power laws beyond the mesh."""
 
     def __init__(self, p: Process) -> None:
-        _require_steady_state(p)
-        self.process, self.ends = p, boundaries(p)
+        self.process = p
+        self.ends = self._classified_ends()
         with np.errstate(all="ignore"):
             self._build_mesh()
             self.points, widths = quadrature(self.edges, NODES)
@@ -57,6 +57,15 @@ class StationaryDensity:
         self.weights = np.exp(self.log_weights)
         self._log_tails = log_tails - self._log_norm
         self.tails = np.exp(self._log_tails)
+
+    def _classified_ends(self) -> tuple[Boundary, Boundary]:
+        p = self.process
+        if not has_noise(p):
+            raise NoSteadyState(
+                f"{p.name!r} has no noise, so no stationary density. Make D2 positive."
+            )
+        require_steady_state(p, boundaries(p))
+        return boundaries(p)
 
     def _build_mesh(self) -> None:
         p = self.process
@@ -262,10 +271,9 @@ def _ladders(p: Process, turns: Floats) -> Floats:
     return np.union1d(inner[sound], rungs[kept])
 
 
-def _require_steady_state(p: Process) -> None:
-    if not has_noise(p):
-        raise NoSteadyState(f"{p.name!r} has no noise, so no stationary density. Make D2 positive.")
-    for end in boundaries(p):
+def require_steady_state(p: Process, ends: tuple[Boundary, Boundary]) -> None:
+    """Raise `NoSteadyState` if probability leaks away at either end."""
+    for end in ends:
         if reason := _leak(end):
             raise NoSteadyState(
                 f"There is no steady state for {p!r}: {reason}. Choose parameters whose drift "

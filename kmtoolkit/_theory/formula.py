@@ -1,5 +1,6 @@
 """Closed forms of the finite-time coefficients, derived with sympy."""
 
+import math
 from collections import defaultdict
 from functools import lru_cache
 
@@ -17,7 +18,9 @@ from kmtoolkit._theory.supplied import supplied_formula
 MAX_SYMBOLIC_ORDER = 8
 
 # A sum of terms coefficient * x^i * tau^j * exp(rate * tau), keyed by (i, j, rate).
-Sum = dict[tuple[int, int, sp.Expr], sp.Expr]
+type Sum = dict[tuple[int, int, sp.Expr], sp.Expr]
+# The terms of the intrinsic D1, D2, ... in powers of x, each with its constant first.
+type Polynomials = tuple[tuple[sp.Expr, ...], ...]
 
 
 def formula(
@@ -45,24 +48,27 @@ def formula(
         If no closed form is known.
     """
     p = resolve(process)
-    p.refuse_jumps("km.formula")
     order = checks.whole("order", order, 1, MAX_SYMBOLIC_ORDER)
     kind = checks.choice("kind", kind, FORMULA_KINDS)
     if not derive and (supplied := supplied_formula(p, order, kind)) is not None:
         return supplied
+    if kind == "weak_noise":
+        p.refuse_jumps("The weak-noise expansion")
     drift, noise = polynomial(p.drift), polynomial(p.diffusion)
+    # With floats in them, sympy can take hours to factor polynomials.
+    rational = (sp.nsimplify(p.intrinsic(k), rational=True) for k in range(1, max(order, 2) + 1))
+    intrinsic = tuple(polynomial(expr) or () for expr in rational)
+    if all(0 < len(terms) <= k + 1 for k, terms in enumerate(intrinsic, 1)) and closed_hierarchy(p):
+        if kind == "exact":
+            return _exact(intrinsic, order)
+        if kind == "independent" and len(intrinsic[0]) == 2:
+            return _independent(intrinsic, order)
     if drift is not None and len(drift) <= 2:
         b, slope = (*drift, sp.S.Zero)[:2]
         if kind == "deterministic":
             return _displacement(b, slope) ** order / (sp.factorial(order) * tau)
         if kind == "weak_noise" and noise is not None:
             return _weak_noise(b, slope, noise, order)
-        if noise is not None and len(noise) <= 3 and closed_hierarchy(p):
-            C, B, A = (*noise, sp.S.Zero, sp.S.Zero)[:3]
-            if kind == "exact":
-                return _exact(b, slope, A, B, C, order)
-            if slope != 0:
-                return _independent(b, slope, A, B, C, order)
     elif kind == "deterministic" and (first := supplied_formula(p, 1, kind)) is not None:
         return tau ** (order - 1) * first**order / sp.factorial(order)
     known = ", ".join(f"{f.kind} of order {f.order}" for f in p.formulas)
@@ -100,16 +106,25 @@ def _solve(rate: sp.Expr, source: Sum, start: int | None) -> Sum:
     return {key: factored for key, c in result.items() if (factored := sp.factor(c)) != 0}
 
 
-def _raw_moments(b: sp.Expr, slope: sp.Expr, noise: tuple[sp.Expr, ...], top: int) -> list[Sum]:
+def _equation(intrinsic: Polynomials, n: int) -> list[sp.Expr]:
+    """Eq. 25: the factors of <x^0> to <x^n> in d<x^n>/dt."""
+    factors = [sp.S.Zero] * (n + 1)
+    for k, terms in enumerate(intrinsic[:n], 1):
+        for power, term in enumerate(terms):
+            factors[n - k + power] += math.perm(n, k) * term
+    return factors
+
+
+def _raw_moments(intrinsic: Polynomials, top: int) -> list[Sum]:
     """Eq. 25, solved upwards from the zeroth moment."""
-    A, B, C = noise
-    moments: list[Sum] = [{}, {(0, 0, sp.S.Zero): sp.S.One}]
+    moments: list[Sum] = [{(0, 0, sp.S.Zero): sp.S.One}]
     for n in range(1, top + 1):
+        *lower, rate = _equation(intrinsic, n)
         source: Sum = defaultdict(lambda: sp.S.Zero)
-        _add(source, moments[-1], n * ((n - 1) * B + b))
-        _add(source, moments[-2], n * (n - 1) * C)
-        moments.append(_solve(n * ((n - 1) * A + slope), source, n))
-    return moments[1:]
+        for factor, moment in zip(lower, moments, strict=True):
+            _add(source, moment if factor != 0 else {}, factor)
+        moments.append(_solve(rate, source, n))
+    return moments
 
 
 def _readable(terms: Sum, slope: sp.Expr) -> sp.Expr:
@@ -130,29 +145,28 @@ def _readable(terms: Sum, slope: sp.Expr) -> sp.Expr:
 
 
 @lru_cache(maxsize=128)
-def _exact(b: sp.Expr, slope: sp.Expr, A: sp.Expr, B: sp.Expr, C: sp.Expr, order: int) -> sp.Expr:
+def _exact(intrinsic: Polynomials, order: int) -> sp.Expr:
     total: Sum = defaultdict(lambda: sp.S.Zero)
-    for j, moment in enumerate(_raw_moments(b, slope, (A, B, C), order)):
+    for j, moment in enumerate(_raw_moments(intrinsic, order)):
         _add(total, moment, sp.binomial(order, j) * (-1) ** (order - j), order - j)
-    return _readable(total, slope) / (sp.factorial(order) * tau)
+    return _readable(total, _equation(intrinsic, 1)[1]) / (sp.factorial(order) * tau)
 
 
-def _independent(
-    b: sp.Expr, slope: sp.Expr, A: sp.Expr, B: sp.Expr, C: sp.Expr, order: int
-) -> sp.Expr:
+def _independent(intrinsic: Polynomials, order: int) -> sp.Expr:
     """Eq. 7, with the moments at which Eq. 25 comes to rest."""
-    moments = [sp.S.Zero, sp.S.One]
+    moments = [sp.S.One]
     for n in range(1, order + 1):
-        inflow = ((n - 1) * B + b) * moments[-1] + (n - 1) * C * moments[-2]
-        moments.append(sp.factor(-inflow / ((n - 1) * A + slope)))
-    return shifted_moment(moments[1:], -x, order) / (sp.factorial(order) * tau)
+        *lower, rate = _equation(intrinsic, n)
+        inflow = sum(factor * moment for factor, moment in zip(lower, moments, strict=True))
+        moments.append(sp.factor(-inflow / rate))
+    return shifted_moment(moments, -x, order) / (sp.factorial(order) * tau)
 
 
 @lru_cache(maxsize=128)
 def _weak_noise(b: sp.Expr, slope: sp.Expr, noise: tuple[sp.Expr, ...], order: int) -> sp.Expr:
     """First order in a polynomial D2, for linear drift. For D2 = C x^3 the variance is Eq. 33."""
     source: Sum = defaultdict(lambda: sp.S.Zero)
-    powers = _raw_moments(b, slope, (sp.S.Zero,) * 3, len(noise) - 1)
+    powers = _raw_moments(((b, slope),), len(noise) - 1)
     for coefficient, power in zip(noise, powers, strict=True):
         _add(source, power, 2 * coefficient)
     variance = _readable(_solve(2 * slope, source, None), slope)

@@ -93,8 +93,7 @@ def coefficients(
     points, valid = _starting_points(p, x0)
     if method == "intrinsic":
         interval = 0.0 if tau is None or np.array_equal(tau, 0) else checks.positive("tau", tau)
-        known = {1: p.D1(points), 2: p.D2(points)}
-        values = {k: np.asarray(known.get(k, 0.0) + (points - points)) for k in wanted}
+        values = {k: np.where(valid, p.evaluate(p.intrinsic(k), points), np.nan) for k in wanted}
         return Coefficients(points, interval, values, method)
     interval = _interval(tau)
     terms = checks.whole("terms", terms, 1, MAX_TERMS)
@@ -139,7 +138,6 @@ def _interval(tau: Any) -> float:
 
 
 def _starting_points(p: Process, x0: ArrayLike) -> tuple[Floats, np.ndarray]:
-    p.refuse_jumps("This calculation")
     if isinstance(x0, np.ndarray):
         checks.whole("The size of x0", x0.size, 0, MAX_POINTS)
     points, (low, high) = checks.reals("x0", x0), p.bounds
@@ -167,16 +165,18 @@ def _answer(
     terms: int,
     centred: bool,
 ) -> _Answer:
-    leading = closed_hierarchy(p)
+    closed = closed_hierarchy(p)
     if method == "auto":
-        method = "exact" if leading else "numerical"
-    if method == "numerical" and not has_noise(p):
+        method = "exact" if closed else "numerical"
+    if method == "numerical" and not has_noise(p) and not p.jumps:
         method = "deterministic"
+    if method in ("series", "weak_noise"):
+        p.refuse_jumps(f"method={method!r}")
     if not len(x0):
         return _Answer(method, dict.fromkeys(orders, x0))
     match method:
-        case "exact" if leading:
-            rows = exact_moments(p, leading, x0, tau, max(orders), centred)
+        case "exact" if closed:
+            rows = exact_moments(p, x0, tau, max(orders), centred)
             return _Answer(method, *_overflow_named({k: rows[k] for k in orders}))
         case "exact":
             return _Answer(method, supplied_moments(p, x0, tau, orders))
@@ -245,7 +245,7 @@ def _numerical(
 
 def _settling_time(p: Process, x0: Floats, tau: float) -> float:
     """When the start is forgotten; inf if tau is plainly too short for that to be worth finding."""
-    ways = reach(p, x0[0], 0, tau), reach(p, x0[-1], 1, tau)
+    ways = reach(p._as_diffusion, x0[0], 0, tau), reach(p._as_diffusion, x0[-1], 1, tau)
     span = x0[-1] - x0[0] + ways[0].typical + ways[1].typical
     middle = (x0[0] - ways[0].typical + x0[-1] + ways[1].typical) / 2
     if not p.D2(middle) * tau > 100 * span**2:

@@ -15,6 +15,7 @@ from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError, NotAvailable
 from kmtoolkit._theory.density import StationaryDensity
 from kmtoolkit._theory.hierarchy import closed_hierarchy
+from kmtoolkit._theory.jump_density import JumpDensity
 from kmtoolkit._theory.landscape import crossings
 from kmtoolkit._theory.mixing import Mixing
 from kmtoolkit._theory.passage import time_between
@@ -34,9 +35,8 @@ class Stationary(Displayed):
     """
 
     def __init__(self, process: Process) -> None:
-        process.refuse_jumps("km.stationary")
         self.process = process
-        self._density = StationaryDensity(process)
+        self._density = (JumpDensity if process.jumps else StationaryDensity)(process)
         self._rates: dict[int, Floats] = {}
 
     def pdf(self, x: ArrayLike) -> Any:
@@ -117,7 +117,12 @@ class Stationary(Displayed):
         """
         count = checks.whole("n", n, 1, MAX_RATES)
         if count not in self._rates:
-            self._rates[count] = slowest_rates(self._density, count)
+            density = self._density
+            self._rates[count] = (
+                density.slowest_rates(count)
+                if isinstance(density, JumpDensity)
+                else slowest_rates(density, count)
+            )
         return self._rates[count].copy()
 
     @property
@@ -133,12 +138,11 @@ class Stationary(Displayed):
         symmetric double well this is a lower bound on the slowest rate, and tends to it as the
         barrier grows. It is zero from a natural end, which a path takes forever to leave.
         """
+        self.process.refuse_jumps("barrier_rate")
         upper = checks.choice("side", side, ("below", "above")) == "above"
         level, (low, high) = checks.number("top", top), self.process.bounds
         if not low < level < high:
-            raise InputError(
-                f"top = {level:g} is outside the domain. Choose a value between {low:g} and {high:g}."
-            )
+            raise InputError(f"top = {level:g} must lie inside the domain, {low:g} to {high:g}.")
         return 1 / time_between(self.process, high if upper else low, level)
 
     @cached_property
@@ -154,8 +158,9 @@ class Stationary(Displayed):
                 "autocorrelation. Use relative_entropy(tau), or weaken the noise."
             )
         if closed_hierarchy(self.process):
-            return np.exp(self.process.D1(0.0, 1) * times)[()]
-        return self._mixing.autocorrelation(times.ravel()).reshape(times.shape)[()]
+            return np.exp(self.process._as_diffusion.D1(0.0, 1) * times)[()]
+        source = self._density if isinstance(self._density, JumpDensity) else self._mixing
+        return source.autocorrelation(times.ravel()).reshape(times.shape)[()]
 
     def relative_entropy(self, tau: ArrayLike, x0: float | None = None) -> Any:
         """The Kullback-Leibler divergence of P(x, tau | x0) from the steady state, in nats.
@@ -163,6 +168,7 @@ class Stationary(Displayed):
         Without `x0` it is averaged over stationary starting points, which makes it the mutual
         information between two samples a time `tau` apart. It is zero at independence.
         """
+        self.process.refuse_jumps("relative_entropy")
         times = _intervals(tau)
         start = None if x0 is None else checks.number("x0", x0)
         values = [self._mixing.relative_entropy(t, start) for t in times.ravel()]
