@@ -1,14 +1,17 @@
 """The bias of `km.simulate` at its default step.
 
-    python benchmarks/simulation_bias.py [--millions 4] [--only NAME ...]
+    python benchmarks/simulation_bias.py [--millions 4] [--only NAME ...] [--scheme taylor]
 
 Bias is in units of the sampling error of a million points, so the aim is a figure below 1. The
 measurement has noise of its own, 1/sqrt(millions) in each figure, which the last line allows for.
-Most processes take a CPU minute; "n = 0", "wall" and "sqrt" take far longer.
+No process uses its exact sampler. Most take half a CPU minute, but with ``--scheme taylor``, which
+tabulates no interval, those with a wall or a jump in D1 or D2 take far longer.
 """
 
 import argparse
 import time
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import sympy as sp
@@ -48,14 +51,17 @@ CASES = {
     "3/2, quadratic drift": (own(x * (1 - x), s * x**3, HALF_LINE, s=0.1), 1),
     "reflecting wall": (own(-r, s, HALF_LINE, r=1, s=0.5), 1),
     "D2 = sqrt(x)": (own(0.5 - x, s * sp.sqrt(x), HALF_LINE, s=0.5), 1),
+    "jump in D2": (own(-x, sp.Piecewise((s, x < 0), (1, True)), s=0.2), 1),
+    "sharp bend": (own(-sp.tanh(100 * x), s, s=0.5), 1),
+    "jump_ou": (km.process("jump_ou"), 1),
 }
 
 
-def endpoints(p, x0, tau, rng):
-    return km.simulate(p, 2, tau, rng=rng, x0=x0, paths=10**6, scheme="taylor").values[:, 1]
+def endpoints(p, scheme, rng, x0, tau):
+    return km.simulate(p, 2, tau, rng=rng, x0=x0, paths=10**6, scheme=scheme).values[:, 1]
 
 
-def coefficient_bias(p, tau, millions, rng):
+def coefficient_bias(p, tau, millions, draw):
     """The bias of D~1, D~2 and D~4, from a central and an outlying start."""
     found = []
     for x0 in km.stationary(p).quantile([0.3, 0.97]):
@@ -63,7 +69,7 @@ def coefficient_bias(p, tau, millions, rng):
         moment = {k: float(theory[k] * tau * sp.factorial(k)) for k in theory.orders}
         sums = np.zeros(len(ORDERS))
         for _ in range(millions):
-            jump = endpoints(p, x0, tau, rng) - x0
+            jump = draw(x0, tau) - x0
             square = jump * jump
             sums += jump.mean(), square.mean(), (square * square).mean()
         for k, total in zip(ORDERS, sums, strict=True):
@@ -73,27 +79,28 @@ def coefficient_bias(p, tau, millions, rng):
     return found
 
 
-def density_bias(p, tau, millions, rng):
+def density_bias(p, tau, millions, draw):
     """The change in the share of paths below a quantile of the steady state."""
     shares = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
     levels, below = km.stationary(p).quantile(shares), np.zeros(len(shares))
     starts = km.stationary(p).quantile((np.arange(10**5) + 0.5) / 1e5).repeat(10)
     for _ in range(millions):
-        ends = endpoints(p, starts, tau, rng)
+        ends = draw(starts, tau)
         below += [np.mean(ends < level) / millions for level in levels]
     return list((below - shares) / np.sqrt(shares * (1 - shares) / 1e6))
 
 
-def bias(millions, only):
+def bias(millions, only, scheme):
     print(f"{'the largest, in':30} D~k at T/50  T/8     T  density at 3T  seconds per 1e6 at T")
     figures = []
     for seed, (name, (p, scale)) in enumerate(CASES.items()):
         if any(part in name for part in only):
-            rng = np.random.default_rng(seed)
-            found = [coefficient_bias(p, scale / part, millions, rng) for part in (50, 8, 1)]
-            found.append(density_bias(p, 3 * scale, millions, rng))
+            p = replace(p, sampler=None)
+            draw = partial(endpoints, p, scheme, np.random.default_rng(seed))
+            found = [coefficient_bias(p, scale / part, millions, draw) for part in (50, 8, 1)]
+            found.append(density_bias(p, 3 * scale, millions, draw))
             figures += [figure for group in found for figure in group]
-            cost = 10 * seconds(km.simulate, p, 10**5, scale, scheme="taylor")
+            cost = seconds(km.simulate, p, 10**6, scale, scheme=scheme)
             row = "{:30} {:11.2f} {:4.2f} {:5.2f} {:14.2f} {:21.2f}"
             print(row.format(name, *(max(map(abs, f), default=0) for f in found), cost), flush=True)
     square, noise = np.mean(np.square(figures)), 1 / millions
@@ -119,5 +126,6 @@ if __name__ == "__main__":
     parser.add_argument(
         "--only", nargs="+", default=[""], help="parts of the names of the processes to run"
     )
+    parser.add_argument("--scheme", default="auto", choices=["auto", "taylor"])
     arguments = parser.parse_args()
-    bias(arguments.millions, arguments.only)
+    bias(arguments.millions, arguments.only, arguments.scheme)

@@ -37,4 +37,4 @@ def peer(round_):
     )
 
 
-JOBS = [Job("estimate: 1e7 points, orders 1-4", {"kmtoolkit": ours, "kramersmoyal": peer}, 20)]
+JOBS = [Job("estimate: 1e7 points, orders 1-4", {"kmtoolkit": ours, "kramersmoyal": peer}, 80)]

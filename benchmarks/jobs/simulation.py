@@ -3,6 +3,7 @@
 from functools import cache, partial
 
 import numpy as np
+import sympy as sp
 
 import kmtoolkit as km
 from jobs import Job, Trial, nudged
@@ -94,6 +95,22 @@ def at_equal_bias(euler, round_):
     )
 
 
+x, noise = km.x, sp.Symbol("noise", real=True)
+HALF_LINE = sp.Interval(0, sp.oo)
+# Drift, diffusion and domain. Each relaxes in about one unit of time.
+HARD = {
+    "a reflecting wall": (-1, noise, HALF_LINE),
+    "a wall where D2 = sqrt(x)": (0.5 - x, noise * sp.sqrt(x), HALF_LINE),
+    "a jump in D2": (-x, sp.Piecewise((noise / 10, x < 0), (noise, True)), sp.S.Reals),
+}
+
+
+def hard(name, round_):
+    drift, diffusion, domain = HARD[name]
+    p = km.Process(name, drift, diffusion, {noise: nudged(0.5, round_)}, domain=domain)
+    return Trial(lambda: km.simulate(p, 10**6, 1, rng=round_).values, _error(p))
+
+
 JOBS = [
     Job(
         "simulate: Euler, one path of 2e6 steps",
@@ -113,5 +130,13 @@ JOBS = [
         "simulate: 1e6 samples, bias under 0.1%",
         {"kmtoolkit": partial(at_equal_bias, False), "our Euler": partial(at_equal_bias, True)},
         10,
+    ),
+    *(
+        Job(
+            f"simulate: 1e6 samples, {name}",
+            {"kmtoolkit": partial(hard, name), "the cubic": partial(at_equal_bias, False)},
+            1 / 10,
+        )
+        for name in HARD
     ),
 ]

@@ -48,6 +48,7 @@ def _draw(case: Trial, x0: float, tau: float, scheme: str, count: int = _DRAWS) 
 
 def _sampler(case: Trial) -> str:
     p = case.process
+    assert p.sampler is not None
     compiled = hasattr(exact(p.sampler, len(p.parameters)), "py_func")
     for x0, tau in _settings(case):
         where = case.where(x0, tau)

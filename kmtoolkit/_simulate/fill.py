@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmtoolkit._process import Process
-from kmtoolkit._simulate import compiler, kernels, steps, workers
-from kmtoolkit._simulate.kernels import Readings, StepTable
+from kmtoolkit._simulate import compiler, kernels, steps, transitions, workers
+from kmtoolkit._simulate.kernels import ROUGH, SQUARE_ROOT, Readings, StepTable, TransitionTable
 from kmtoolkit._simulate.source import Equation
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError, KMError, NoSteadyState, NotAvailable
@@ -38,6 +38,7 @@ class Request:
     exposure: float
     step: float | None
     stationary_start: bool
+    may_tabulate: bool
 
     def readings(self, refinement: float) -> Readings:
         """A stationary path begins one exposure early. One from x0 has rested there till time 0."""
@@ -92,7 +93,8 @@ def by_euler(p: Process, out: Floats, request: Request, rng: np.random.Generator
     dt, step = request.dt, request.step
     if step is None:
         starts, settled = _spread(out[:, 0]), _settled(p)
-        table = steps.tabulate(p, starts, settled, dt, None)
+        profile = steps.survey(p, np.r_[starts, settled], dt, None)
+        table = steps.tabulate(p, profile, settled, dt, None)
         step = _EULER_SHARE * min(steps.typical(table, settled), steps.shortest(table, starts))
     work, count = _work(out, dt, step), max(math.ceil(dt / step - 1e-9), 1)
     if p.jumps or request.exposure:
@@ -109,13 +111,18 @@ def by_taylor(p: Process, out: Floats, request: Request, rng: np.random.Generato
     compiler.pointers(Equation.of(p), "taylor")  # First, since it says best what cannot be done.
     dt, exposure, step = request.dt, request.exposure, request.step
     starts, settled = np.empty(0) if request.stationary_start else _spread(out[:, 0]), _settled(p)
-    table = steps.tabulate(p, starts, settled, dt, step)
+    likely = np.r_[starts, settled]
+    profile = steps.survey(p, likely, dt, step)
+    table = steps.tabulate(p, profile, settled, dt, step)
     typical = steps.typical(table, settled)
     if request.stationary_start and step is None and _independent(p, dt - exposure, typical):
         out, dt = out.reshape(-1, 1), exposure  # Each reading is then a path of its own.
         from_steady_state(p, out[:, 0], rng)
     readings = request.readings(1.0 if step else _EXPOSED_REFINEMENT)
-    if lost := _integrate(p, out, "taylor", readings, table, _work(out, dt, typical), rng):
+    work, whole = _work(out, dt, typical), None
+    if request.may_tabulate and out.shape[1] > 1 and not (step or exposure or p.jumps):
+        whole = transitions.tabulate(p, profile.x, table, likely, dt, out.shape)
+    if lost := _integrate(p, out, "taylor", readings, table, work, rng, whole):
         raise _why_lost(p, float(out[lost]), lost[1] * dt)
 
 
@@ -127,10 +134,12 @@ def _integrate(
     table: StepTable,
     work: float,
     rng: np.random.Generator,
+    whole: TransitionTable | None = None,
 ) -> tuple[int, int] | None:
     advance, local = compiler.pointers(Equation.of(p), scheme)
     values = np.array(list(p.parameters.values()), float)
-    plan = readings, values, _walls(p), advance.ctypes, local.ctypes, table
+    layers = table.layers if np.isin(table.kinds, (ROUGH, SQUARE_ROOT)).any() else None
+    plan = readings, values, _walls(p), advance.ctypes, local.ctypes, table, layers, whole
     return workers.fill(out, kernels.integrate, plan, work, rng)
 
 

@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.compiled import jit, kernel
+from kmtoolkit._support.compiled import jit, kernel, vectorised
 
 SMOOTH, ROUGH, SQUARE_ROOT, AT_REST, FORBIDDEN = range(5)  # The kinds of step.
 DRIFT, DIFFUSION, SLOPE, JUMP_RATE, JUMP_SIZE, JUMP_MEAN = range(6)  # What ``local`` can give.
@@ -59,6 +59,23 @@ class StepTable(NamedTuple):
     kinds: NDArray[np.int64]
     layers: Floats
     rate_bounds: Floats
+
+
+class TransitionTable(NamedTuple):
+    """The chance to end below ``levels[j]`` from ``nodes[i]`` is ``from_node[i] @ below_level[j]``.
+
+    It holds between a node that is `covered` and the next, for the levels in the node's span.
+    Within a distance d of a wall, the chance goes as d to that wall's power.
+    """
+
+    nodes: Floats
+    covered: NDArray[np.bool_]
+    spans: NDArray[np.int64]
+    from_node: Floats
+    levels: Floats
+    below_level: Floats
+    low_power: float
+    high_power: float
 
 
 @intrinsic
@@ -166,6 +183,33 @@ def _jump(x: float, rng: Any, local: Any, values: Any, walls: Walls) -> float:
     return confine(x, Walls(walls.low, walls.high, False, False))[0]
 
 
+@vectorised
+def _draw(x: float, table: TransitionTable, walls: Walls, first: float, second: float) -> float:
+    """The end of an interval from `x`, given two uniform numbers. NaN if `x` is not covered."""
+    nodes, levels = table.nodes, table.levels
+    node, beyond = 0, len(nodes) - 1
+    while beyond - node > 1:
+        middle = (node + beyond) // 2
+        node, beyond = (middle, beyond) if nodes[middle] <= x else (node, middle)
+    if not (table.covered[node] and nodes[node] <= x <= nodes[beyond]):
+        return math.nan
+    if first * (nodes[beyond] - nodes[node]) < x - nodes[node]:
+        node = beyond  # Choosing at random interpolates between the two laws.
+    low, high, below, above = table.spans[node, 0], table.spans[node, 1], 0.0, 1.0
+    while high - low > 1:
+        middle, chance = (low + high) // 2, 0.0
+        for k in range(table.from_node.shape[1]):
+            chance += table.from_node[node, k] * table.below_level[middle, k]
+        low, below = (middle, chance) if chance <= second else (low, below)
+        high, above = (high, above) if chance <= second else (middle, chance)
+    share, width = (second - below) / (above - below), levels[high] - levels[low]
+    if levels[high] == walls.high:
+        return walls.high - width * (1 - share) ** (1 / table.high_power)
+    if levels[low] == walls.low:
+        share **= 1 / table.low_power
+    return levels[low] + width * share
+
+
 @kernel
 def integrate(
     out: Floats,
@@ -177,14 +221,19 @@ def integrate(
     advance: Any,
     local: Any,
     table: StepTable,
+    layers: Floats | None,
+    whole: TransitionTable | None,
 ) -> int:
     """Each step's length and kind come from the cell of the table that it starts in.
 
     Jumps are thinned (Lewis and Shedler): chances come at the cell's bound on the rate, a step
     ends at each, and the true rate there decides whether it is taken. The area under a step is a
     trapezoid, plus the Gaussian area of a Brownian bridge between its ends.
+
+    `layers` are the table's, and `whole` spares the steps wherever it can. If either is None,
+    numba leaves out the code for it, and compiles sooner.
     """
-    edges, steps, kinds, layers, rate_bounds = table
+    edges, steps, kinds, _, rate_bounds = table
     dt, exposure, refinement, first = readings
     cell, n, values = 0, out.shape[1], parameters.ctypes
     for row in range(len(out)):
@@ -195,6 +244,14 @@ def integrate(
         for i in range(first, n):
             left, exposed = dt - exposure if i else 0.0, False
             area = area_variance = 0.0
+            if whole is not None:
+                drawn = _draw(x, whole, walls, rng.random(), rng.random())
+                if not math.isnan(drawn):
+                    x = out[row, i] = drawn
+                    control[0] += 1
+                    if told_to_stop(control):
+                        return -1
+                    continue
             while True:
                 if not low < x < high:
                     if not math.isfinite(x):
@@ -228,15 +285,15 @@ def integrate(
                 hazard -= rate_bound * h
 
                 before = x
-                if kind == SQUARE_ROOT:
+                if kind == SMOOTH:
+                    x = advance(x, h, rng.standard_normal(), values)
+                elif layers is not None:
                     layer = layers[cell, 0], layers[cell, 1], layers[cell, 2]
-                    x = _square_root_step(x, h, rng, local, values, walls, layer)
-                elif kind != AT_REST:
-                    z = rng.standard_normal()
-                    if kind == SMOOTH:
-                        x = advance(x, h, z, values)
-                    else:
-                        x = _rough_step(x, h, z, local, values, walls, layers[cell, 0])
+                    if kind == SQUARE_ROOT:
+                        x = _square_root_step(x, h, rng, local, values, walls, layer)
+                    elif kind == ROUGH:
+                        z = rng.standard_normal()
+                        x = _rough_step(x, h, z, local, values, walls, layer[0])
                         x = confine(x, walls)[0]
                         if x == before and local(x, DIFFUSION, values) == 0:
                             low, high, longest, kind = -math.inf, math.inf, dt, AT_REST

@@ -1,6 +1,5 @@
 """`simulate`: checks the request, picks the starting points and the scheme, and runs it."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -89,7 +88,7 @@ def simulate(
             f"A simulation needs both parts of its sensor, but {sensor} leaves one unknown. "
             "Give a number in place of None."
         )
-    if checks.choice("scheme", scheme, ["auto", *_SCHEMES]) == "auto":
+    if automatic := checks.choice("scheme", scheme, ["auto", *_SCHEMES]) == "auto":
         scheme = "exact" if p.sampler and not exposure else "taylor"
     starts = None if x0 is None else _starts(p, x0)
     paths = _count_paths(paths, starts, n)
@@ -99,7 +98,10 @@ def simulate(
         fill.from_steady_state(p, out[:, 0], generator)
     else:
         out[:, 0] = starts
-    _SCHEMES[scheme](p, out, fill.Request(dt, exposure, step, starts is None), generator)
+    request = fill.Request(
+        dt, exposure, step, stationary_start=starts is None, may_tabulate=automatic
+    )
+    _SCHEMES[scheme](p, out, request, generator)
     if noise:
         fill.add_noise(out, noise, generator)
     return Series(out, dt, name=p.name, missing=(), sensor=sensor)

@@ -91,26 +91,27 @@ def _grid(p: Process, likely: Floats, size: float) -> Floats:
     return x[(low < x) & (x < high)]
 
 
-def _survey(p: Process, likely: Floats, dt: float, step: float | None) -> Profile:
+@np.errstate(all="ignore")
+def survey(p: Process, likely: Floats, dt: float, step: float | None) -> Profile:
     """`_local_step` on a grid, refined until neighbours agree within a small factor."""
     size = _size(p, likely, dt)
-    survey = _local_step(p, _grid(p, likely, size), dt, step)
+    rows = _local_step(p, _grid(p, likely, size), dt, step)
     for _ in range(4):
-        x, h = survey[0], np.fmax(survey[-1], _SHORTEST * dt)
+        x, h = rows[0], np.fmax(rows[-1], _SHORTEST * dt)
         coarse = np.flatnonzero(np.abs(np.diff(np.log(h))) > math.log(_MOST_CHANGE))
         if not coarse.size:
             break
         a, b, part = x[coarse, None], x[coarse + 1, None], np.arange(1, 8) / 8
         added = np.where(np.sign(a) == np.sign(b), a * (b / a) ** part, a + (b - a) * part)
-        survey = np.hstack([survey, _local_step(p, added.ravel(), dt, step)])
-        survey = survey[:, np.unique(survey[0], return_index=True)[1]]
+        rows = np.hstack([rows, _local_step(p, added.ravel(), dt, step)])
+        rows = rows[:, np.unique(rows[0], return_index=True)[1]]
     # Kinks and isolated points of 0/0 take their steps from their neighbours.
-    known = survey[-1] > 0
+    known = rows[-1] > 0
     isolated = ~known & np.r_[False, known[:-1]] & np.r_[known[1:], False]
     kinks = p.kinks
     for point in singular_points(p):
-        isolated |= np.abs(survey[0] - point) <= (0 if point in kinks else _CANCELLED * size)
-    return Profile(*np.ascontiguousarray(survey[:, ~isolated]))
+        isolated |= np.abs(rows[0] - point) <= (0 if point in kinks else _CANCELLED * size)
+    return Profile(*np.ascontiguousarray(rows[:, ~isolated]))
 
 
 @kernel
@@ -164,7 +165,8 @@ def _cells(p: Process, profile: Profile, steps: Floats) -> StepTable:
 
 def _merged(table: StepTable) -> StepTable:
     """The same table, in which neighbours that are alike have become one cell."""
-    edges, *columns = table
+    edges = table.edges
+    columns: tuple[np.ndarray, ...] = table[1:]
     rows = np.column_stack(columns)
     keep = np.flatnonzero(np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)])
     return StepTable(np.r_[edges[keep], edges[-1]], *(column[keep] for column in columns))
@@ -173,7 +175,7 @@ def _merged(table: StepTable) -> StepTable:
 @np.errstate(all="ignore")
 def fixed(p: Process, likely: Floats, dt: float, step: float) -> StepTable:
     """The same step everywhere, unless jumps come too often for it."""
-    profile = _survey(p, likely, dt, step)
+    profile = survey(p, likely, dt, step)
     table = _cells(p, profile, np.full(len(profile.x) + 1, step))
     if p.jumps:
         _bound_rates(p, profile, table, dt)
@@ -182,13 +184,12 @@ def fixed(p: Process, likely: Floats, dt: float, step: float) -> StepTable:
 
 @np.errstate(all="ignore")
 def tabulate(
-    p: Process, starts: Floats, settled: Floats, dt: float, step: float | None
+    p: Process, profile: Profile, settled: Floats, dt: float, step: float | None
 ) -> StepTable:
-    """The steps for a run from `starts`. `settled` holds quantiles of the steady state, if any.
+    """The steps for a run. `settled` holds quantiles of the steady state, if there is one.
 
     A given `step` is used wherever it is stable. Otherwise the steps are chosen for accuracy.
     """
-    profile = _survey(p, np.r_[starts, settled], dt, step)
     x, f, g, _, h = profile
     h[~(h > _SHORTEST * dt) | ~np.isfinite(f + g)] = np.nan
     points = layers.special_points(p, profile)

@@ -26,10 +26,14 @@ class ReversibleChain:
             np.exp(self.log_conductance - self.log_mass[1:]),
         )
 
-    def modes(self) -> tuple[Floats, Floats]:
-        """All relaxation rates from zero up, and a column for each: its mode times sqrt(mass)."""
+    def modes(self, below: float | None = None) -> tuple[Floats, Floats]:
+        """The relaxation rates from zero up, and a column for each: its mode times sqrt(mass)."""
         up, down = self.hop_rates()
-        return eigh_tridiagonal(np.r_[up, 0] + np.r_[0, down], -np.sqrt(up * down))
+        diagonals = np.r_[up, 0] + np.r_[0, down], -np.sqrt(up * down)
+        if below is None:
+            return eigh_tridiagonal(*diagonals)
+        rounding = 1e-14 * diagonals[0].max()  # The rate zero comes out only this small.
+        return eigh_tridiagonal(*diagonals, select="v", select_range=(-np.inf, below + rounding))
 
     def slowest_rates(self, count: int) -> Floats:
         """The lowest non-zero rates. One of 1e-100 is as accurate as one of 1.
