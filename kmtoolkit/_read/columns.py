@@ -13,6 +13,7 @@ from kmtoolkit._read.cells import CLOCK, holds, is_number, is_time
 from kmtoolkit._read.numbers import Spelling, to_numbers
 from kmtoolkit._read.readings import bad_cell, spread
 from kmtoolkit._read.table import Sheet
+from kmtoolkit._read.timeformat import with_centuries
 from kmtoolkit._series import units
 from kmtoolkit._series.stamps import TIME_NAME, names_an_age
 from kmtoolkit._support.checks import Floats
@@ -71,7 +72,9 @@ def find_time(sheet: Sheet, taken: Sequence[int], spelling: Spelling, needed: bo
     """The columns that plainly give the time. Unless `needed`, a rising one is not enough."""
     names = {j: _bare(name) for j, name in enumerate(sheet.names) if j not in taken}
     if dated := [j for j in names if holds(is_time, sheet[j])]:
-        return with_time_of_day(sheet, dated[0])
+        days = [j for j in dated if not _is_clock(sheet, j)]
+        days += [j for j in names if names[j] == "date"]
+        return with_time_of_day(sheet, (days or dated)[0])
     fields: list[int] = []
     for field, words in _CALENDAR.items():
         if field == "day" and names[fields[1]] in _DAY_OF_YEAR:
@@ -104,14 +107,20 @@ def find_time(sheet: Sheet, taken: Sequence[int], spelling: Spelling, needed: bo
     return numeric[:1] if monotone and not (counts_rows and needed) else []
 
 
+def _is_clock(sheet: Sheet, j: int) -> bool:
+    return bool(re.fullmatch(CLOCK, str(sheet[j].iloc[0]), re.IGNORECASE))
+
+
 def with_time_of_day(sheet: Sheet, j: int) -> list[int]:
-    """The column, and the next one too if that completes its dates with a time of day."""
-    days = spread(sheet[j], 20).astype(str)
-    dated = holds(is_time, sheet[j]) and not days.str.contains(":").any()
-    if not dated or j + 1 == len(sheet.names):
+    """The column, and a neighbour too if that completes its dates with a time of day."""
+    dated = holds(is_time, sheet[j]) or _bare(sheet.names[j]) == "date"
+    if not dated or spread(sheet[j], 20).astype(str).str.contains(":").any():
         return [j]
-    clock = re.fullmatch(CLOCK, str(sheet[j + 1].iloc[0]), re.IGNORECASE)
-    return [j, j + 1] if clock or _bare(sheet.names[j + 1]) in _CALENDAR["hour"] else [j]
+    beside = (k for k in (j + 1, j - 1) if 0 <= k < len(sheet.names))
+    clocks = [
+        k for k in beside if _is_clock(sheet, k) or _bare(sheet.names[k]) in _CALENDAR["hour"]
+    ]
+    return [j, *clocks[:1]]
 
 
 def _floats(column: pd.Series, spelling: Spelling) -> Floats:
@@ -149,7 +158,7 @@ def joined(fields: Sequence[pd.Series], spelling: Spelling, as_text: bool) -> pd
     first = fields[0]
     if len(fields) == 1:
         return first
-    if as_text or holds(is_time, first) or holds(is_time, fields[1]):
+    if as_text or holds(is_time, first) or _bare(str(first.name)) == "date":
         rest = [field.astype(str) for field in fields[1:]]
         rest = rest if as_text else [rest[0].str.replace(r"^(\d\d?)$", r"\1:00", regex=True)]
         return first.astype(str).str.cat(rest, " ").str.strip()
@@ -161,6 +170,8 @@ def joined(fields: Sequence[pd.Series], spelling: Spelling, as_text: bool) -> pd
             cells = cells.astype(str).str.lower().str.replace(r"^[qm](\d)", r"\1", regex=True)
             cells = cells.str[:3].map(_MONTHS).fillna(cells).astype(str)
         parts[name] = to_numbers(cells, spelling)
+    if np.nanmax(parts["year"]) < 100:
+        parts["year"] = with_centuries(parts["year"])
     parts["month"] = 3 * parts["month"] - 2 if second == "quarter" else parts["month"]
     later = parts["day"] - 1 if second in _DAY_OF_YEAR else 0
     dates = pd.to_datetime(pd.DataFrame(parts | {"day": parts["day"] - later}), errors="coerce")

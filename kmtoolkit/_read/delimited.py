@@ -20,8 +20,8 @@ from kmtoolkit._support.errors import InputError
 
 SPACE = " "
 NONE = "\x1f"
-# So much of a line shows how it is delimited.
-_LINE_LOOKED_AT = 2000
+# So much of a file, and of each line, shows how it is delimited.
+_LINES_LOOKED_AT, _LINE_LOOKED_AT = 10_000, 2000
 # A spreadsheet's #N/A and #DIV/0! are cells, not comments, and so is a column named "#".
 _COMMENT = re.compile(r'[ \t]*"?(?:#(?!N/A|[A-Z/0]+[!?]|"?[,;]"?\w)|[%@]|//)')
 _DATE_AND_CLOCK = r"(^|\s)([-/.\d]{6,10} \d\d?:[\d:.,+-]+(?: [AP]M)?)"
@@ -32,10 +32,12 @@ def text_table(text: str, decimal: str | None, asked: Sequence[str]) -> Sheet:
         raise InputError("it is not plain text. If it is UTF-16, give encoding='utf-16'.")
     lines = compute.split_pattern(pa.array([text], pa.large_string()), "\n").flatten().to_pandas()
     lines.index += 1
-    marked = lines[lines.str.match(r'[ \t"]*(?:[#%@]|//)')]
+    marks = any(mark in text for mark in "#%@") or "//" in text
+    marked = lines[lines.str.match(r'[ \t"]*(?:[#%@]|//)')] if marks else lines[:0]
     comments = marked[[bool(_COMMENT.match(line)) for line in marked]]
     lines = lines.drop(comments.index) if len(comments) else lines
-    head = lines[(lines != "") & ~lines.str.isspace()].head(HEAD_ROWS).str[:_LINE_LOOKED_AT]
+    head = lines.head(_LINES_LOOKED_AT)
+    head = head[head.str.strip() != ""].head(HEAD_ROWS).str[:_LINE_LOOKED_AT]
     if head.empty:
         raise InputError("it is empty.")
     delimiter = _find_delimiter(head.tolist(), decimal)
@@ -44,7 +46,7 @@ def text_table(text: str, decimal: str | None, asked: Sequence[str]) -> Sheet:
     rows = _rows(lines.loc[head.index].str[:_LINE_LOOKED_AT].tolist(), delimiter)
     if _has_row_names(rows, delimiter):
         lines[head.index[0]] = f'""{delimiter}{lines[head.index[0]]}'
-    if any(map(is_value, rows[0])):
+    if len(comments) and any(map(is_value, rows[0])):
         above = comments.loc[: head.index[0]]
         if names := _commented_header(above.tolist(), delimiter, len(rows[0]), asked):
             lines = pd.concat([pd.Series([delimiter.join(names)], above.index[-1:]), lines])
@@ -69,7 +71,8 @@ def _split(lines: pd.Series, delimiter: str) -> tuple[pa.Array, np.ndarray]:
 
 
 def _array(lines: pd.Series) -> pa.Array:
-    return pa.table({"line": lines})["line"].combine_chunks()
+    array = pa.array(lines)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def _parse(lines: pd.Series, delimiter: str) -> tuple[pa.Array, np.ndarray]:

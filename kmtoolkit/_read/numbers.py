@@ -82,9 +82,9 @@ def _complaint(reading: Reading, cell: str) -> str:
 
 def _parse(mark: str, text: pd.Series) -> pd.Index:
     other = ".,".replace(mark, "")
-    if not text.str.contains(other, regex=False).any():
-        with suppress(pa.ArrowInvalid):
-            return _cast(text.str.replace(",", ".") if mark == "," else text)
+    with suppress(pa.ArrowInvalid):
+        # Where the mark is a comma, a point must fail.
+        return _cast(text if mark == "." else text.str.replace(".", "_").str.replace(",", "."))
     text = text.str.lower()
     for pattern, replacement in _DRESS:
         text = text.str.replace(pattern, replacement, regex=True)

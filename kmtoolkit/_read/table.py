@@ -1,7 +1,7 @@
 """Finds the table among rows of text: below the title and the header, above the footnotes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +15,12 @@ from kmtoolkit._support.errors import InputError
 
 ROWS = pa.list_(pa.large_string())
 HEAD_ROWS = 300
-_FOOT_ROWS = 30
+_MOST_RECORDS = 30
 _MAX_COLUMNS = 10_000
 # A few rows, each this many times as long as their number, hold a series each.
 _WIDE, _MOST_WIDE_ROWS = 10, 4
+_TOO_WIDE = "has more cells than the others. Remove the extra, or quote its delimiter."
+_TOO_SHORT = "lacks a cell, and spaces do not show which. Write NaN there."
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|min|max|count|std)\b", re.IGNORECASE)
 
 
@@ -40,64 +42,71 @@ def find_table(
 ) -> Sheet:
     """Cut the table out of lists of stripped cells. `asked` are column names that the user gave."""
     grid, lengths = _grid(rows, numbers)
-    filled = grid != ""
-    used = filled.any(axis=1)
+    filled = (grid != "").to_numpy()
+    used = np.flatnonzero(filled.any(axis=1))
     grid = grid.loc[:, filled.any(axis=0)]
     grid = grid.set_axis(range(grid.shape[1]), axis=1)
-    top, foot = grid.loc[used.index[used][:HEAD_ROWS]], grid.loc[used.index[used][-_FOOT_ROWS:]]
-    head = top.to_numpy().tolist()
+    head = grid.iloc[used[:HEAD_ROWS]].to_numpy().tolist()
     if not (columns := _value_columns(head)):
         raise InputError("no column of numbers was found. Is it the right file?")
     header, names, first = find_header(head, columns, {name.lower() for name in asked})
-    shape = _Shape.of(head[first:] or head, columns, int(lengths[top.index].median()))
-    while (
-        header is None
-        and first + 2 < len(head)
-        and shape.opens(head[first], lengths[top.index[first]])
-    ):
+    shape = _Shape.of(head[first:] or head, columns, int(np.median(lengths[used[:HEAD_ROWS]])))
+
+    def passes(test: Callable[[Row, int], bool], i: int) -> bool:
+        return last - first > 2 and test(grid.iloc[used[i]].tolist(), lengths[used[i]])
+
+    last = len(used)
+    while header is None and first < _MOST_RECORDS and passes(shape.opens, first):
         first += 1
-    tail = [(n, row) for n, row in zip(foot.index, foot.to_numpy().tolist(), strict=True)]
-    while len(tail) > 2 and shape.closes(tail[-1][1], lengths[tail[-1][0]]):
-        tail.pop()
-    body = grid.loc[top.index[min(first, len(top) - 1)] : tail[-1][0]]
+    while len(used) - last < _MOST_RECORDS and passes(shape.closes, last - 1):
+        last -= 1
+    if last - first < 2:
+        raise InputError("it has one row of data. Put the series in a column, a sample a row.")
     left_out = {
-        "a title": top.index[: first if header is None else header],
-        "a footnote or summary": foot.index[len(tail) :],
+        "a title": grid.index[used[: first if header is None else header]],
+        "a footnote or summary": grid.index[used[last:]],
     }
     notes = [f"Left out as {what}: {_rows(n)}." for what, n in left_out.items() if len(n)]
+    kept = np.zeros(len(grid), dtype=bool)
+    # An empty cell is a gap, but a blank line in a wider table or in a double-spaced one is not.
+    if len(used) <= 5 or np.diff(used[first:last]).min() == 1:
+        kept[used[first] : used[last - 1]] = True
+        kept &= (lengths > 1) | (shape.width == 1)
+    kept[used[first:last]] = True
     if header is not None and not any(map(is_value, head[header])):
         # Loggers write the header again when they restart, and so do joined files.
-        again = (body.iloc[:, columns] == [head[header][j] for j in columns]).all(axis=1)
-        body = body[~again] if again.any() else body
-    if used[body.index].sum() < 2:
-        raise InputError("it has one row of data. Put the series in a column, a sample a row.")
-    # An empty cell is a gap, but a blank line in a wider table or in a double-spaced one is not.
-    blank = ~used[body.index] & ((lengths[body.index] < 2) & (shape.width > 1))
-    double_spaced = len(head) > 5 and not (used & used.shift(fill_value=False))[body.index].any()
-    if (skipped := ~used[body.index] if double_spaced else blank).any():
-        body = body[~skipped]
+        kept &= np.any([grid[j] != head[header][j] for j in columns], axis=0)
     if delimiter is not None:
-        width = max(shape.width, lengths[top.index[header]] if header is not None else 0)
-        _check_widths(filled.loc[body.index], lengths[body.index], width, delimiter)
+        width = max(shape.width, 0 if header is None else lengths[used[header]])
+        spills = kept & filled[:, width:].any(axis=1)
+        # The last row of a year's months may well be unfinished.
+        short = kept & (lengths > 1) & (lengths < shape.width) & (delimiter == " ")
+        short[used[last - 1]] &= shape.width < 13
+        for wrong, complaint in ((spills, _TOO_WIDE), (short, _TOO_SHORT)):
+            if wrong.any():
+                raise InputError(f"row {grid.index[wrong.argmax()]} {complaint}")
+    rows_kept = slice(used[first], used[last - 1] + 1)
+    body = grid.iloc[rows_kept] if kept[rows_kept].all() else grid[kept]
     return Sheet(body, names, tuple(notes), delimiter)
 
 
-def _grid(rows: pa.Array, numbers: np.ndarray) -> tuple[pd.DataFrame, pd.Series]:
-    """The cells, with "" where a row is short, and each row's length; both by the row's number."""
+def _grid(rows: pa.Array, numbers: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    """The cells, with "" where a row is short, under the rows' numbers; and each row's length."""
     lengths = np.asarray(compute.list_value_length(rows))
     starts, cells = np.cumsum(lengths) - lengths, rows.flatten()
     long = lengths > lengths.max(initial=0) / 2
     if np.count_nonzero(lengths > 1) <= _MOST_WIDE_ROWS and 0 < _WIDE * long.sum() <= lengths.max():
         lying = [rows[int(i)].values.to_pandas() for i in np.flatnonzero(long)]
         grid = pd.concat(lying, axis=1).fillna("").set_axis(range(1, lengths.max() + 1))
-        return grid, pd.Series(len(lying), grid.index)
+        return grid, np.full(len(grid), len(lying))
     if lengths.max(initial=0) > _MAX_COLUMNS:
         raise InputError(f"it has {lengths.max():,} columns. Put each series in a column.")
     # A few overlong rows must not make every row as long.
     width = min(lengths.max(initial=0), lengths[:HEAD_ROWS].max(initial=0) + 1)
-    columns = (cells.take(pa.array(starts + j, mask=lengths <= j)) for j in range(width))
-    grid = pd.DataFrame({j: column.fill_null("").to_pandas() for j, column in enumerate(columns)})
-    return grid.set_axis(numbers[: len(grid)]), pd.Series(lengths, numbers)
+    cells = pa.concat_arrays([cells, pa.array([""], cells.type)])
+    columns = (cells.take(np.where(j < lengths, starts + j, len(cells) - 1)) for j in range(width))
+    grid = pd.DataFrame({j: column.to_pandas() for j, column in enumerate(columns)})
+    return grid.set_axis(numbers[: len(grid)]), lengths
 
 
 def _value_columns(rows: Sequence[Row]) -> list[int]:
@@ -122,7 +131,7 @@ class _Shape:
     @classmethod
     def of(cls, rows: Sequence[Row], columns: list[int], width: int) -> _Shape:
         leads = [row[0] for row in rows[len(rows) // 4 : len(rows) * 3 // 4 + 1]]
-        labelled = 0 not in columns and len(set(leads)) == 1 and len(leads) > _FOOT_ROWS // 3
+        labelled = 0 not in columns and len(set(leads)) == 1 and len(leads) > 10
         return cls(columns, width, all(map(is_time, leads)), leads[0] if labelled else None)
 
     def opens(self, row: Row, length: int) -> bool:
@@ -143,18 +152,3 @@ class _Shape:
 
 def _rows(numbers: pd.Index) -> str:
     return f"row {numbers[0]}" if len(numbers) == 1 else f"rows {numbers[0]} to {numbers[-1]}"
-
-
-def _check_widths(filled: pd.DataFrame, lengths: pd.Series, width: int, delimiter: str) -> None:
-    """Refuse rows whose cells may have slipped into the wrong column."""
-    if (spills := filled.iloc[:, width:].any(axis=1)).any():
-        raise InputError(
-            f"row {spills.idxmax()} has more cells than the others. Remove the extra, or quote "
-            "its delimiter."
-        )
-    # The last row of a year's months may well be unfinished.
-    whole = lengths.iloc[:-1] if width > 12 else lengths
-    if delimiter == " " and (short := whole.between(2, lengths.median() - 1)).any():
-        raise InputError(
-            f"row {short.idxmax()} lacks a cell, and spaces do not show which. Write NaN there."
-        )

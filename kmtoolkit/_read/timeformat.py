@@ -14,7 +14,7 @@ from kmtoolkit._series import dates, units
 from kmtoolkit._support.errors import InputError
 
 # Years of two digits run on across centuries, and the last of them is at most this one.
-LAST_SHORT_YEAR = 2049
+_LAST_SHORT_YEAR = 2049
 # A column may mix spellings: 1st and 2nd, or midnight without its time of day.
 _MOST_SPELLINGS = 12
 # Arrow parses these directives 20 times as fast as pandas does. %q is a quarter.
@@ -75,10 +75,10 @@ def parse_dates(format_of: Callable[[str], str | None], text: pd.Series) -> pd.I
         parts.append(parsed.dropna())
         short_years |= "%y" in found
         left = left.iloc[1:][parsed.isna().to_numpy()[1:]]
-    local = pd.DatetimeIndex(pd.concat(parts).reindex(text.index))
+    local = pd.DatetimeIndex(pd.concat(parts).reindex(text.index), copy=False)
     if local.hasnans:
         return local
-    return dates.with_offsets(_with_centuries(local) if short_years else local, offsets)
+    return dates.with_offsets(_in_their_centuries(local) if short_years else local, offsets)
 
 
 def _parse(text: pd.Series, time_format: str) -> pd.Series:
@@ -101,12 +101,17 @@ def _parse(text: pd.Series, time_format: str) -> pd.Series:
         months = np.where(parsed.dt.month <= 4, 2 * parsed.dt.month - 2, np.nan)
         parsed = pd.Series(parsed.to_numpy().astype("M8[M]") + months.astype("m8[M]"), text.index)
     # %Y would take the 24 of 1/2/24 for a year.
-    return parsed.where(parsed > "0100-01-01") + pd.Timedelta(days=int("24:%M" in time_format))
+    parsed = parsed.where(parsed > "0100-01-01")
+    return parsed + pd.Timedelta(days=1) if "24:%M" in time_format else parsed
 
 
-def _with_centuries(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    years = np.unwrap(index.year.to_numpy() % 100, period=100)
-    years += 100 * ((LAST_SHORT_YEAR - years.max()) // 100)
+def with_centuries(short_years: np.ndarray) -> np.ndarray:
+    years = np.unwrap(short_years, period=100)
+    return years + 100 * ((_LAST_SHORT_YEAR - years.max()) // 100)
+
+
+def _in_their_centuries(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    years = with_centuries(index.year.to_numpy() % 100)
     months = index.values.astype("M8[M]")
     shift = (12 * (years - index.year.to_numpy())).astype("m8[M]")
     return pd.DatetimeIndex(months + shift + (index.values - months))

@@ -16,11 +16,23 @@ from kmtoolkit._read.columns import unit_in
 from kmtoolkit._read.numbers import Spelling, to_numbers
 from kmtoolkit._read.readings import Reading, Results, allowed, settle, spread
 from kmtoolkit._series import units
+from kmtoolkit._series.dates import split_offsets
+from kmtoolkit._support.errors import InputError
 
 _WORDS = {"d": "day", "m": "month", "y": "year"}
-_PACKED = ("%Y%m", "%Y%j", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y.%m", "%Y.%q")
+_PACKED = (
+    "%Y%m",
+    "%Y%j",
+    "%Y%m%d",
+    "%Y%m%d%H",
+    "%Y%m%d%H%M",
+    "%Y%m%d%H%M%S",
+    "%Y.%m",
+    "%Y.%q",
+    "%m.%Y",
+)
 # These fit too many plain numbers to be tried unless the column is called a date.
-_PACKED_IF_NAMED = ("%Y%q", "%y%m%d", "%d%m%y", "%m%d%y", "%d%m%Y", "%m%d%Y")
+_PACKED_IF_NAMED = ("%Y%q", "%y%m", "%y%m%d", "%d%m%y", "%m%d%y", "%d%m%Y", "%m%d%Y")
 _PACKED_YEARS = (1500, 2200)
 # Numbers of which this share are dates are dates with a mistake in them.
 _NEARLY_ALL = 0.98
@@ -28,6 +40,7 @@ _WIDTHS = {"%Y": 4, "%j": 3, "%q": 1}
 # Fewer times than this can be regular, or in order, by chance.
 _FEWEST_TO_JUDGE = 13
 _NUMBERS = "plain numbers"
+_ISO = Reading(partial(timeformat.parse_dates, lambda _: "%Y-%m-%d"), "dates", "")
 
 
 def to_times(
@@ -38,10 +51,12 @@ def to_times(
         return pd.Index(cells), []
     present = ~(spelling.absent(cells) if is_text(cells) else cells.isna()).to_numpy()
     given = cells if present.all() else cells[present]
+    if given.empty:
+        raise InputError(f"column {cells.name!r} holds no times. Name another with time=.")
     if time_format is not None:
         results = allowed(given, [_as_told(time_format, spelling)])
     elif holds(is_time, given):
-        results = _iso(given) or _likeliest(allowed(given, list(_spelt(given, dayfirst))))
+        results = _iso(given) or _likeliest(allowed(given, [*_spelt(given, dayfirst)] or [_ISO]))
     else:
         results = _likeliest(_numeric(given, spelling, dayfirst))
     reading, times = settle(given, results, _complaint)
@@ -76,7 +91,8 @@ def _likeliest(results: Results) -> Results:
 
 
 def _as_told(time_format: str, spelling: Spelling) -> Reading:
-    told = re.sub(" ?%z$", "", str(time_format))
+    told = re.sub(" ?(%z|(?<!%)Z|UTC|GMT)$", "", str(time_format).replace("%-", "%"))
+    told = told if "%" in told else _named_format(told) or told
     if told == "number":
         return Reading(partial(_plain, spelling), _NUMBERS, "time_format='number'")
     if told in ("unix", "spreadsheet"):
@@ -122,7 +138,7 @@ def _iso(text: pd.Series) -> Results:
             # A cast goes on to the end of a column before it fails.
             pa.array(spread(text)).cast(pa.timestamp(unit))
             dates = pd.Index(pa.array(text).cast(pa.timestamp(unit)).to_pandas())
-            return {Reading(pd.Index, "dates", ""): dates}
+            return {_ISO: dates}
     return {}
 
 
@@ -132,6 +148,7 @@ def _spelt(text: pd.Series, dayfirst: bool | None) -> Iterator[Reading]:
     if spread(text).str.fullmatch(CLOCK, case=False).mean() > 0.5:
         yield from _clock_readings(text, named)
         return
+    text = split_offsets(spread(text))[0]
     first, last = (re.split(r"[ T]\d+:", cell)[0] for cell in text.iloc[[0, -1]])
     stated = "".join(re.findall("%([dmy])", named.replace("%Y", "%y")))
     # Dates with dots or a month's name have their year last, and so has a lone date with slashes.
@@ -139,11 +156,16 @@ def _spelt(text: pd.Series, dayfirst: bool | None) -> Iterator[Reading]:
     told = {None: (), True: ("dmy",), False: ("mdy",)}[dayfirst]
     usual = told or ((stated,) if stated else ("dmy", "my") if year_last else ())
     usual += ("mdy",) if usual and "/" in first and not (told or stated) else ()
-    orders = [*(told or ("dmy", "mdy")), "ymd", "my", "ym"]
-    for order in orders:
+    if text.str[:3].head(2).nunique() == 1:
+        # "Jan 05, Jan 06" are days sooner than years.
+        usual = tuple(order for order in usual if order != "my")
+    year_last_orders = told or ("dmy", "mdy")
+    for order in (*year_last_orders, "ymd", "my", "ym", "md"):
         if any(timeformat.format_like(cell, order) for cell in spread(text, 20)):
             # A cell that can be read in one order only, as 2024-01-31, may stand among the others.
-            formats = partial(_first_format, (order, "ymd") if order in orders[:-3] else (order,))
+            formats = partial(
+                _first_format, (order, "ymd") if order in year_last_orders else (order,)
+            )
             option = f"time_format={formats(text.iloc[0])!r}"
             yield Reading(
                 partial(timeformat.parse_dates, formats),
@@ -166,7 +188,7 @@ def _clock_readings(text: pd.Series, named: str) -> list[Reading]:
     if "%H" in named or not (hours or minutes):
         # A stopwatch starts at zero and passes 24, and a time of day seldom does either.
         hours = "%H" in named or (leading.max() <= 24 and leading.iloc[[0, -1]].min() > 0)
-        hours = hours or leading.max() == 23
+        hours = (hours or leading.max() == 23) and not re.search("(?i)elapsed", str(text.name))
     formats = ["%H:%M"] if hours else ["%M:%S"] if minutes else ["%H:%M", "%M:%S"]
     return [_as_told(time_format, Spelling()) for time_format in formats]
 
@@ -176,7 +198,7 @@ def _numeric(cells: pd.Series, spelling: Spelling, dayfirst: bool | None) -> Res
     name, unit = str(cells.name).lower(), unit_in(str(cells.name))
     plain, named = _as_told("number", spelling), _named_format(name)
     if named or not holds(is_number, cells):
-        return allowed(cells, [_as_told(named or "%Y-%m-%d", spelling)])
+        return allowed(cells, [_as_told(named, spelling) if named else _ISO])
     numbers = plain.parse(cells)
     low, high, dated = numbers.min(), numbers.max(), re.search("date|datum|month|period", name)
     counted = []
@@ -190,7 +212,8 @@ def _numeric(cells: pd.Series, spelling: Spelling, dayfirst: bool | None) -> Res
     if days and unit is None and 10_000 < low <= high < 60_000 and not re.search("julian|jd", name):
         counted.append("spreadsheet")
     results = allowed(cells, [_as_told(kind, spelling) for kind in counted]) or {plain: numbers}
-    if unit is not None and (units.SECONDS.get(unit, 0) < units.DAY or "(" in name):
+    measured = unit is not None and (units.SECONDS.get(unit, 0) < units.DAY or "(" in name)
+    if measured or re.search("frame|step|sample", name):
         return results
     sample, skipped = spread(cells), {None: "?", True: "%m%d", False: "%d%m"}[dayfirst]
     for time_format in _PACKED + (_PACKED_IF_NAMED if dated else ()):
