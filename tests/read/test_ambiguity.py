@@ -64,9 +64,21 @@ TIMES = {
     "Unix as told": ("t", 10**8 + 60 * COUNT, {"time_format": "unix"}, 1, "minute"),
     "numbers as told": ("date", 20240101 + COUNT[:9], {"time_format": "number"}, 1, None),
     "ISO weeks": ("Date", DAYS.strftime("%G-W%V-%u"), {"time_format": "%G-W%V-%u"}, 1, "day"),
-    "hhmmss": ("time", [int(t.replace(":", "")) for t in WATCH], {"time_format": "%H%M%S"}, 1, "second"),
-    "fractions": ("Date", [f"31/01/2024 10:00:{i / 8:06.3f}" for i in COUNT], {}, 125, "millisecond"),
-}  # fmt: skip
+    "hhmmss": (
+        "time",
+        [int(t.replace(":", "")) for t in WATCH],
+        {"time_format": "%H%M%S"},
+        1,
+        "second",
+    ),
+    "fractions": (
+        "Date",
+        [f"31/01/2024 10:00:{i / 8:06.3f}" for i in COUNT],
+        {},
+        125,
+        "millisecond",
+    ),
+}
 
 
 @pytest.mark.parametrize("case", TIMES)
@@ -102,7 +114,7 @@ def test_a_name_may_say_that_time_runs_backwards(read, name):
 
 def test_a_mistake_does_not_turn_dates_into_numbers(read):
     stamps = DAYS.strftime("%Y%m%d").str.replace("20150228", "20150231")
-    with pytest.raises(km.InputError, match="row 60.*not a valid date"):
+    with pytest.raises(km.InputError, match=r"row 60.*not a valid date"):
         read("Date,x", timed(stamps))
 
 
@@ -118,7 +130,7 @@ def test_a_mark_before_three_digits_in_every_value_is_asked_about(read, row, mar
     counts = np.rint(5000 + 150 * X)
     cells = [f"{count:,.0f}".replace(",", mark) for count in counts]
     rows = [row.format(d=d, x=x) for d, x in zip(DAYS, cells, strict=True)]
-    with pytest.raises(km.InputError, match="row 1.*ambiguous.*decimal="):
+    with pytest.raises(km.InputError, match=r"row 1.*ambiguous.*decimal="):
         read(rows[0], rows[1:])
     np.testing.assert_array_equal(read(rows[0], rows[1:], decimal=other).values, counts)
     # Another column settles it.
@@ -136,7 +148,7 @@ def test_the_repeated_autumn_hour_is_asked_about(read, rng, zone, start, step, j
     times = (pd.Timestamp(start, tz="UTC") + pd.to_timedelta(seconds, "s")).tz_convert(zone)
     rows = timed(times.strftime("%Y-%m-%d %H:%M:%S.%f"))
     for ordered in (rows, rows[::-1]):
-        with pytest.raises(km.InputError, match="row .*time_zone="):
+        with pytest.raises(km.InputError, match=r"row .*time_zone="):
             read("Time,x", ordered)
         s = read("Time,x", ordered, time_zone=zone, time_unit="s")
         assert (s.values.tolist(), s.dt) == (X.tolist(), pytest.approx(step, rel=1e-3))
@@ -144,7 +156,7 @@ def test_the_repeated_autumn_hour_is_asked_about(read, rng, zone, start, step, j
 
 def test_records_that_overlap_are_not_shuffled_together(read, rng):
     times = np.cumsum(rng.exponential(size=(2, N // 2)), axis=1).ravel()
-    with pytest.raises(km.InputError, match="turn back at row 202.*run="):
+    with pytest.raises(km.InputError, match=r"turn back at row 202.*run="):
         read("t,x", timed(times))
     once = timed(np.sort(times))
     for rows in (once[100:] + once[:100], rng.permutation(once)):
@@ -228,5 +240,5 @@ def test_without_times_an_empty_row_is_a_gap(read, tmp_path):
 def test_a_quotation_may_span_lines_and_rows_keep_their_numbers(read):
     rows = ['0,1,"a, ""b""\nc"', "1,2,", "2,3,", "3,4,"]
     assert read("t,x,remark", rows).values.tolist() == [1, 2, 3, 4]
-    with pytest.raises(km.InputError, match="row 7.*oops"):
+    with pytest.raises(km.InputError, match=r"row 7.*oops"):
         read("t,x,remark", [*rows, "4,oops,", "5,1,"])

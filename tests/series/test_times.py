@@ -164,7 +164,7 @@ def test_dt_beside_jittering_times_keeps_the_gaps(rng, jitter):
 
 
 def test_dt_does_not_hide_irregular_times(rng):
-    with pytest.raises(km.InputError, match="far from regular.*Leave out dt="):
+    with pytest.raises(km.InputError, match=r"far from regular.*Leave out dt="):
         dated(np.cumsum(rng.exponential(size=500)), dt=1)
 
 
