@@ -19,9 +19,13 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from jobs import commands, estimation, fitting, simulation, theory
+from jobs import commands, estimation, fitting, reading, simulation, theory
 
-JOBS = [job for part in (estimation, simulation, theory, fitting, commands) for job in part.JOBS]
+JOBS = [
+    job
+    for part in (estimation, simulation, theory, fitting, reading, commands)
+    for job in part.JOBS
+]
 PACKAGES = ("numpy", "scipy", "numba", "kramersmoyal", "diffrax", "pymle-diffusion")
 ROUNDS, LEAST_ROUNDS, PATIENCE = 9, 3, 10
 
