@@ -89,6 +89,8 @@ class Family:
             for side, end in zip((-1, 1), self._ends, strict=True)
         )
         self.walls = (low, high)
+        constant = not (_partial(process.drift, x).has(x) or process.diffusion.has(x))
+        self._gaussian = constant and not jumps and process.domain == sp.S.Reals
         varying = [
             pair for pair in _inequalities(tuple(process.constraints)) if self._varies(pair[1])
         ]
@@ -173,12 +175,17 @@ class Family:
             factor = speed if self.per_time[index] else 1.0
             return factor * self._along([self._curves[index]], theta, points)[0]
 
+        def jumps(points: Floats) -> Floats:
+            return np.array([curve(index, points) for index in (2, 3, 4)])
+
         return Dynamics(
             partial(curve, 0),
             partial(curve, 1),
             (low, high),
             tuple(sorted(z.real for z in bends if z.imag == 0 and low < z.real < high)),
             (lambda x1, x0, tau: exact(x1, x0, speed * tau, *values)) if exact else None,
+            jumps if self.process.jumps else None,
+            self._gaussian,
         )
 
     def curves(self, theta: Floats, points: Floats) -> Floats:

@@ -51,8 +51,8 @@ class Maximum:
         Minus the Hessian or a stand-in, and the outer product of the scores, in the `coordinates`.
     binding
         The entries of `Family.slacks` that stopped the climb.
-    gain
-        The rise in log-likelihood that it still expected.
+    gain, step
+        The rise in log-likelihood that it still expected, and the step that would bring it.
     """
 
     coordinates: Coordinates
@@ -61,6 +61,7 @@ class Maximum:
     information: Floats
     binding: list[int]
     gain: float
+    step: Floats | None = None
 
     @property
     def theta(self) -> Floats:
@@ -129,7 +130,7 @@ class FisherScoring:
                 top = self.with_hessian(top)
                 self._work += here.work * (coordinates.size + 3) ** 2 / 2
             proposal = self._propose(top, gradient, _FIRST_RADIUS)
-            top = replace(top, binding=proposal.binding, gain=proposal.expected)
+            top = replace(top, binding=proposal.binding, gain=proposal.expected, step=proposal.step)
             if top.gain < tolerance or done == MOST_STEPS or stalls == _MOST_STALLS or self.spent:
                 break
             advanced = self._advance(top, gradient, radius)
@@ -144,6 +145,18 @@ class FisherScoring:
                 if length < NEAR:
                     here = self.objective(here.theta)
         return top
+
+    def climb_briefly(self, here: Evaluation, last_gain: float) -> Maximum:
+        """`climb`, but a step that gains at most `last_gain`, and as expected, is the last."""
+        top = self.climb(here, last_gain)
+        if top.step is None or not TOLERANCE < top.gain < last_gain:
+            return top
+        there = self._try(top.coordinates, top.evaluation, top.step, top.gain)
+        gain = there.loglik - top.loglik
+        if not abs(gain - top.gain) < CONVERGED * (1 + top.gain) or np.linalg.norm(top.step) > NEAR:
+            return self.climb(there if gain > 0 else top.evaluation, STALLED)
+        top = top.moved_to(Coordinates(self.family, self._scale, there.theta))
+        return replace(top, evaluation=there, gain=0.0, step=None)
 
     def polish(self, top: Maximum, here: Evaluation) -> tuple[Maximum, Evaluation]:
         """Newton steps from `here`, with the curvature that a cheaper objective gave at `top`."""

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from kmtoolkit._fit import misfit
-from kmtoolkit._likelihood.density import TransitionDensity
 from kmtoolkit._likelihood.dynamics import Dynamics
+from kmtoolkit._likelihood.loglik import density_of
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.statistics import legendre_scores, sidak
@@ -72,7 +72,7 @@ def transition_predictions(
 ) -> Predictions:
     """The predictions for exact readings, from the transition density."""
     data = steps.off_walls(walls)
-    uniform = TransitionDensity(dynamics, data).cdf()
+    uniform = density_of(dynamics, data).cdf()
     # A value on a wall is anywhere in its stretch. Spreading those evenly keeps them uniform.
     spread = np.arange(1, len(data.censored) + 1) * _GOLDEN_RATIO % 1
     upper = data.x1[len(steps) :] > data.x1[data.censored]

@@ -35,6 +35,8 @@ class DataScale:
         The mean length of a step in time, and the sum of them all.
     extremes
         Where D2 must be positive, besides any `walls` of the domain.
+    least_diffusion
+        The share of its mean that a change of D2 counts against, where D2 itself is smaller.
     """
 
     def __init__(self, data: Transitions, walls: tuple[float, float]) -> None:
@@ -51,6 +53,7 @@ class DataScale:
         # The likelihood has no bound if a moving wall may touch a value, so it is held off.
         distinct = np.unique(values)
         outer, inner = distinct[[0, -1]], distinct[[1, -2]]
+        self.least_diffusion = 0.0
         self.extremes = (outer + (outer - inner) / 10)[np.isinf(walls)]
 
 
@@ -83,7 +86,9 @@ class Coordinates:
     def _sizes(self) -> Floats:
         """What counts as a large change of each curve. One that may be zero has a least size."""
         drift, diffusion, *rest = self.curves
-        balancing_drift = self.scale.shares @ diffusion / self.scale.spread
+        mean_diffusion = self.scale.shares @ diffusion
+        balancing_drift = mean_diffusion / self.scale.spread
+        diffusion = np.hypot(diffusion, self.scale.least_diffusion * mean_diffusion)
         sizes = [np.hypot(drift, np.hypot(np.median(np.abs(drift)), balancing_drift)), diffusion]
         if self.family.process.jumps:
             rate, size, mean, *rest = rest

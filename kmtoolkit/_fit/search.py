@@ -42,11 +42,7 @@ def maximum_likelihood(family: Family, observations: Observations) -> Estimate:
     exact = bool(dynamics.log_density) and not extent.remote
     if not exact:
         require_continuous_noise(family.process.name, dynamics, extent)
-    problems, notes = [], []
-    if final.error > _ROUGH:
-        problems.append(
-            "The numerical density is rough at these values, and so is the log-likelihood."
-        )
+    notes = []
     if len(search.full.censored):
         notes.append(
             "Values on a wall of the domain were read as nearer to it than half the least "
@@ -59,9 +55,16 @@ def maximum_likelihood(family: Family, observations: Observations) -> Estimate:
         loglik=final.loglik,
         method="exact" if exact else "numerical",
         predictions=transition_predictions(dynamics, observations.consecutive, family.walls),
-        problems=tuple(problems),
+        problems=roughness(final),
         notes=tuple(notes),
     )
+
+
+def roughness(final: Evaluation) -> tuple[str, ...]:
+    """The problem to report if the numerical density cannot be trusted."""
+    if final.error > _ROUGH:
+        return ("The numerical density is rough at these values, and so is the log-likelihood.",)
+    return ()
 
 
 class _Search:

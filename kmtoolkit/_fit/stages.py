@@ -8,6 +8,7 @@ from kmtoolkit._fit.family import Family
 from kmtoolkit._fit.recording import Recording
 from kmtoolkit._fit.result import Fit
 from kmtoolkit._fit.search import maximum_likelihood
+from kmtoolkit._fit.sensor_search import needs_filter, through_sensor
 from kmtoolkit._fit.suitability import require_suitable
 from kmtoolkit._likelihood.observations import Observations
 
@@ -25,4 +26,6 @@ def find_estimate(family: Family, observations: Observations) -> Estimate:
     if period := family.period():
         # A path that runs over many periods would be too long for any table of the coefficients.
         observations = Observations(observations.series, fold=period)
+    if needs_filter(observations):
+        return through_sensor(family, observations)
     return maximum_likelihood(family, observations)

@@ -7,21 +7,20 @@ from kmtoolkit._likelihood.dynamics import Dynamics, Extent
 from kmtoolkit._likelihood.observations import Observations
 from kmtoolkit._support.errors import InputError, NotAvailable
 
+# Noise carries no reading further outside the domain than so many standard deviations, and even at
+# half the process's spread it carries no larger share of them there.
+_REACH, _MOST_OUTSIDE = 6.0, 0.35
+
 
 def require_suitable(family: Family, observations: Observations) -> None:
-    process, data = family.process, observations.full
+    data = observations.full
     if observations.series.period is not None:
         _require_periodic(family, observations, observations.series.period)
-    (low, high), domain = family.walls, process.domain
-    left = "(" if domain.left_open or np.isinf(low) else "["
-    right = ")" if domain.right_open or np.isinf(high) else "]"
-    for value in (data.extent.low, data.extent.high):
-        if not (low < value < high or (value, "[") == (low, left) or (value, "]") == (high, right)):
-            raise InputError(
-                f"The series reaches {value:g}, outside the domain of {process.name!r}, "
-                f"{left}{low:g}, {high:g}{right}. Choose a process that allows it, or shift the "
-                "data."
-            )
+    # The noise has at most half the variance of the steps.
+    noise, steps = observations.series.sensor.noise, observations.consecutive
+    if noise is None:
+        noise = float(np.sqrt(np.mean((steps.x1 - steps.x0) ** 2) / 2))
+    require_explained(family, observations, noise)
     for wall in family.walls:
         on = data.x0 == wall
         if data.weights[on].sum() >= 5 and (data.x1[on] == wall).all():
@@ -30,6 +29,40 @@ def require_suitable(family: Family, observations: Observations) -> None:
                 "likelihood does not cover that. If those values only pad the runs, declare them "
                 f"with missing={wall:g}."
             )
+
+
+def require_explained(family: Family, observations: Observations, noise: float) -> None:
+    """Refuse readings that lie further outside the domain than this `noise` can carry them."""
+    process, data = family.process, observations.full
+    (low, high), domain = family.walls, process.domain
+    left = "(" if domain.left_open or np.isinf(low) else "["
+    right = ")" if domain.right_open or np.isinf(high) else "]"
+    for value in (data.extent.low, data.extent.high):
+        if low < value < high or (value, "[") == (low, left) or (value, "]") == (high, right):
+            continue
+        outside = data.weights @ ((data.x1 < low) | (data.x1 > high)) / data.count
+        if max(low - value, value - high) >= _REACH * noise or outside > _MOST_OUTSIDE:
+            raise InputError(
+                f"The series reaches {value:g}, outside the domain of {process.name!r}, "
+                f"{left}{low:g}, {high:g}{right}. Choose a process that allows it, or shift the "
+                "data."
+            )
+
+
+def inside_domain(family: Family, observations: Observations) -> Observations:
+    """The observations or, to find a start with, a copy that is bent softly into the domain."""
+    extent, (low, high) = observations.full.extent, family.walls
+    beyond = max(low - extent.low, extent.high - high)
+    domain = family.process.domain
+    if beyond < 0 or (beyond == 0 and not (domain.left_open and domain.right_open)):
+        return observations
+    softness = min(max(beyond / 3, extent.spread / 100), (high - low) / 10)
+    values = observations.series.flat
+    if np.isfinite(low):
+        values = low + np.hypot(np.maximum(values - low, 0), softness)
+    if np.isfinite(high):
+        values = high - np.hypot(np.maximum(high - values, 0), softness)
+    return Observations(observations.series.with_values(np.maximum(values, low + softness / 2)))
 
 
 def require_continuous_noise(name: str, dynamics: Dynamics, extent: Extent) -> None:

@@ -126,6 +126,11 @@ def _mirrored(tables: Floats) -> Floats:
     return tables.take(index, axis=1).take(index, axis=2)
 
 
+def read_table(table: Floats, rows: Floats, columns: Floats) -> Floats:
+    """Interpolate a square table, which is even at its edges, at fractional indices."""
+    return _read(_mirrored(table[None]), rows, columns, np.ones((1, 1)))
+
+
 def blend_of(window: Window, tau: Floats) -> Floats:
     """Lagrange weights in log tau of the `MULTIPLES`, a row for each interval."""
     if not window.banded:

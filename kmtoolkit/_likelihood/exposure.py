@@ -10,7 +10,7 @@ import numpy as np
 
 from kmtoolkit._likelihood.chain import FLOOR
 from kmtoolkit._likelihood.forward import NEGLIGIBLE, Indices
-from kmtoolkit._likelihood.walk import STEP_RATIO, Walk
+from kmtoolkit._likelihood.walk import Walk, steps_in
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.compiled import kernel
 
@@ -32,7 +32,7 @@ class Division:
 
     @classmethod
     def of(cls, window: float, h: float, with_jumps: bool) -> Division:
-        steps = window / (STEP_RATIO * h**2)
+        steps = steps_in(window, h)
         doublings = int(np.ceil(np.log2(max(steps / _MOST_STEPS, 1))))
         if with_jumps:
             doublings += min(_JUMP_DOUBLINGS, int(np.log2(max(steps / 2, 1))))

@@ -6,6 +6,7 @@ likelihood is smooth in the process and the sensor, so its differences are good 
 """
 
 import copy
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
@@ -15,7 +16,7 @@ from kmtoolkit._likelihood.grid import GridFilter, choose_cells
 from kmtoolkit._likelihood.kalman import linear_filter, local_filter
 from kmtoolkit._likelihood.lamperti import SPACINGS, Knots, LampertiMap
 from kmtoolkit._likelihood.readings import Blur, Readings
-from kmtoolkit._likelihood.walk import Walk
+from kmtoolkit._likelihood.walk import Cells, Walk
 from kmtoolkit._support.checks import Floats
 
 # More terms than this are summed in blocks, which keeps their scores small and loses nothing.
@@ -37,70 +38,97 @@ class FilterLikelihood:
         Their sum. It is -inf if the process has no noise where the readings lie.
     exact
         Whether the filter makes no approximation.
+    cells
+        The cells of the walk, unless Kalman's filter serves.
     error
         A rough size of the numerical error of one value.
     """
 
     def __init__(self, dynamics: Dynamics, readings: Readings, blur: Blur) -> None:
         self.dynamics, self.readings, self.blur = dynamics, readings, blur
+        self.cells: Cells | None = None
         self._grid: GridFilter | None = None
         self._lost: np.ndarray | None = None
-        self._block = -(-len(readings) // MOST_TERMS)
-        self._noise_reach = 2 * np.sqrt(max(blur.variance, 0))
+        self._noise_reach, self._spacing = 2 * np.sqrt(blur.variance), SPACINGS[0]
         self.error = 0.0
         with np.errstate(all="ignore"):
             self.exact = dynamics.gaussian and not self._coarsely_rounded()
             if not self.exact:
                 self._plan()
-        self.values = self.nearby(dynamics)
-        self.weights = np.ones(len(self.values))
-        self.loglik = float(self.values.sum())
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.nearby(self.dynamics)
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self.values))
+
+    @property
+    def loglik(self) -> float:
+        return float(self.values.sum())
+
+    @property
+    def work(self) -> float:
+        """Roughly the arithmetic in one evaluation, counted in products of 200 x 200 matrices."""
+        if self.exact:
+            return len(self.readings) / 30_000
+        cells = self.cells.count if self.cells else 0
+        return 6 + len(self.readings) / 2000 + 10 * (cells / 200) ** 3
 
     def _coarsely_rounded(self) -> bool:
         readings = self.readings
         diffusion = float(np.max(self.dynamics.D2(np.array([readings.extent.centre]))))
         step = min(2 * diffusion * readings.short, readings.extent.spread**2)
-        return readings.rounding**2 > _COARSE_ROUNDING**2 * (step + 2 * self.blur.variance)
+        return readings.rounding**2 > _COARSE_ROUNDING**2 * (abs(step) + 2 * self.blur.variance)
 
     def _plan(self) -> None:
         dynamics, readings, blur = self.dynamics, self.readings, self.blur
         for self._spacing in SPACINGS:
-            lamperti = self._map(dynamics)
+            lamperti = self.lamperti(dynamics)
             if not lamperti.usable or lamperti.resolved:
                 break
         if not lamperti.usable:
             return
-        chosen = choose_cells(dynamics, lamperti, readings, blur)
-        if chosen and blur.exposure < np.inf:
-            walk = Walk(dynamics, lamperti, chosen[0])
+        cells = choose_cells(dynamics, lamperti, readings, blur)
+        if cells and blur.exposure < np.inf:
+            walk = Walk(dynamics, lamperti, cells)
             if np.all(np.diff(walk.x) > 0) and np.isfinite(walk.dx).all():
-                self._grid = GridFilter(walk, chosen[0], readings, blur)
+                self.cells, self._grid = cells, GridFilter(walk, cells, readings, blur)
         if not self._grid:
             self.error = 1.0 if self._coarsely_rounded() else _curvature(dynamics, readings)
 
-    def _map(self, dynamics: Dynamics) -> LampertiMap:
+    def lamperti(self, dynamics: Dynamics) -> LampertiMap:
+        """The map of a `nearby` process, over the range that x covered."""
         extent = self.readings.extent.drawn_in(self._noise_reach, dynamics.bounds)
         knots = Knots(extent, dynamics.bounds, dynamics.kinks, self._spacing)
         return LampertiMap(dynamics, knots, extent)
+
+    def log_densities(
+        self, dynamics: Dynamics, blur: Blur | None = None, values: Floats | None = None
+    ) -> Floats:
+        """`nearby`, with a term for each reading however many there are."""
+        with np.errstate(all="ignore"):
+            terms = self._run(dynamics, blur or self.blur, values, with_cdf=False)[0]
+        terms[self.readings.firsts] = 0
+        terms[~(terms < np.inf)] = -np.inf
+        return terms
 
     def nearby(
         self, dynamics: Dynamics, blur: Blur | None = None, values: Floats | None = None
     ) -> Floats:
         """The `values` for a process, a sensor and readings within a few per cent of these."""
-        with np.errstate(all="ignore"):
-            terms = self._run(dynamics, blur or self.blur, values, with_cdf=False)[0]
-        terms[self.readings.firsts] = 0
-        terms[~(terms < np.inf)] = -np.inf
-        if self._block > 1:
-            return np.add.reduceat(terms, np.arange(0, len(terms), self._block))
-        return terms
+        if self._grid and self._lost is None and dynamics is not self.dynamics:
+            _ = self.values  # Which readings are lost is part of the plan.
+        terms = self.log_densities(dynamics, blur, values)
+        block = -(-len(terms) // MOST_TERMS)
+        return np.add.reduceat(terms, np.arange(0, len(terms), block)) if block > 1 else terms
 
     def moved(self, dynamics: Dynamics, blur: Blur | None = None) -> FilterLikelihood:
         """The likelihood of a `nearby` process and sensor, under this one's plan."""
+        values = self.nearby(dynamics, blur)
         moved = copy.copy(self)
-        moved.dynamics, moved.blur = dynamics, blur or self.blur
-        moved.values = self.nearby(dynamics, blur)
-        moved.loglik = float(moved.values.sum())
+        moved.dynamics, moved.blur, moved.values = dynamics, blur or self.blur, values
         return moved
 
     def cdf(self) -> Floats:
@@ -111,9 +139,8 @@ class FilterLikelihood:
 
     def last_state(self) -> tuple[float, float]:
         """The mean and the variance of x at the last reading, given all readings."""
-        self._spacing = getattr(self, "_spacing", SPACINGS[0])
         with np.errstate(all="ignore"):
-            lamperti = self._map(self.dynamics)
+            lamperti = self.lamperti(self.dynamics)
             return self._local(self.dynamics, lamperti, self.blur, self.readings.values, False)[2]
 
     def _run(
@@ -123,7 +150,7 @@ class FilterLikelihood:
         values = readings.values if values is None else values
         if self.exact:
             return self._linear(dynamics, blur, values, with_cdf)
-        lamperti = self._map(dynamics)
+        lamperti = self.lamperti(dynamics)
         if not lamperti.usable:
             return np.full(len(values), -np.inf), np.full(len(values), np.nan)
         if not self._grid:

@@ -50,7 +50,7 @@ class Matrices(NamedTuple):
         padded = np.zeros((count, cells, strips_for(cells) * STRIP))
         padded[:, :, :cells] = dense
         strips = padded.reshape(count, cells, -1, STRIP).transpose(0, 2, 1, 3)
-        matters = strips @ np.ones(STRIP) > NEGLIGIBLE
+        matters = np.abs(strips) @ np.ones(STRIP) > NEGLIGIBLE
         used, rows = matters.any(axis=2), np.arange(cells)
         top = np.where(used, matters.argmax(axis=2), cells)
         bottom = np.where(used, cells - matters[:, :, ::-1].argmax(axis=2), 0)

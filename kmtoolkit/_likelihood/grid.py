@@ -18,7 +18,7 @@ from kmtoolkit._likelihood.lamperti import LampertiMap
 from kmtoolkit._likelihood.readings import Blur, Readings, Start
 from kmtoolkit._likelihood.tables import chances_below, nodes_between, tabulate
 from kmtoolkit._likelihood.transitions import GOLDEN
-from kmtoolkit._likelihood.walk import STEP_RATIO, Cells, Walk, powers
+from kmtoolkit._likelihood.walk import Cells, Walk, powers, steps_in
 from kmtoolkit._support.checks import Floats
 
 # The cell width over the narrowest feature: as wanted, and at worst. Errors go as its fourth power.
@@ -37,14 +37,12 @@ _FALL = 6.0
 _NODES_PER_CELL, _NODES_PER_NOISE = 3, 8
 # Irregular waits are rounded to this many binary digits if there are more than so many kinds.
 _WAIT_DIGITS, _MOST_WAITS = 4, 48
-# Beyond so many steps in an interval every start is forgotten, and more would only lose digits.
-_MOST_STEPS = 2**40
 
 
 def choose_cells(
     dynamics: Dynamics, lamperti: LampertiMap, readings: Readings, blur: Blur
-) -> tuple[Cells, float] | None:
-    """The cells for these readings and their width in y, or None if too many are needed."""
+) -> Cells | None:
+    """The cells for these readings, or None if too many are needed."""
     low, high = lamperti.x[[0, -1]]
     sample = lamperti.position(readings.sample[(low < readings.sample) & (readings.sample < high)])
     if len(sample) < 2:
@@ -71,7 +69,7 @@ def choose_cells(
     if not length / (COARSE * feature) <= most:
         return None
     count = math.ceil(np.clip(length / (FINE * feature), _FEWEST_CELLS, most))
-    return Cells((cuts[0].x, cuts[1].x), count), length / count
+    return Cells((cuts[0].x, cuts[1].x), count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +84,9 @@ class Waits:
 
     @classmethod
     def of(cls, readings: Readings, window: float, h: float) -> Waits:
-        step = max(STEP_RATIO * h**2, readings.short / _MOST_STEPS)
         shortest = max(readings.shortest, window)
         # Gaps in a regular series must be whole numbers of units, and short waits not too rough.
-        unit = readings.short / max(round(readings.short / step), 2**_WAIT_DIGITS)
+        unit = readings.short / max(steps_in(readings.short, h), 2**_WAIT_DIGITS)
         longer = np.flatnonzero((readings.intervals > shortest) & (readings.intervals < np.inf))
         counts = np.minimum(np.rint((readings.intervals[longer] - shortest) / unit), 2.0**60)
         if len(np.unique(counts)) > _MOST_WAITS:
@@ -98,7 +95,7 @@ class Waits:
         units, which = np.unique(np.append(0, counts), return_inverse=True)
         kinds = np.zeros(len(readings), np.int32)
         kinds[longer], kinds[readings.firsts] = which[1:], NEW_RUN
-        steps = max(round((shortest - window) / step), 1)
+        steps = steps_in(shortest - window, h)
         return cls(shortest, steps, unit, [int(n) for n in units], kinds)
 
     def matrices(self, walk: Walk, window: float, with_jumps: bool) -> Floats:

@@ -3,6 +3,8 @@
 It is exact for a linear drift with constant noise. Other processes are made linear across the
 width of x, which is accurate while that width is small against their features. A jump is one of
 several scenarios for a step, and the filter then follows two Gaussians: jumped, and not.
+
+The formulas go on smoothly to a slightly negative noise or exposure, for slopes at zero.
 """
 
 import math
@@ -86,7 +88,7 @@ def linear_filter(
             log_total, precision = math.log(total), 1 / math.sqrt(total)
         gain = shared * precision**2 if total > 0 else 1.0
         surprise = values[n] - start[0] - expected
-        mean, variance = mean + gain * surprise, max(variance - gain * shared, 0.0)
+        mean, variance = mean + gain * surprise, variance - gain * shared
         score[n] = surprise * precision
         log_density[n] = -(_LOG_TWO_PI + log_total + score[n] ** 2) / 2
     return log_density, score
@@ -122,7 +124,7 @@ def _at(table: Floats, i: int, part: float, column: int) -> float:
 def _linearise(table: Floats, mean: float, variance: float, i: int) -> tuple[int, Three, float]:
     """The mean drift, slope and diffusion over a Gaussian, and the diffusion's relative slope."""
     i, part = _locate(table, mean, i)
-    reach = math.sqrt(3 * variance) + 1e-3 * (table[i + 1, X] - table[i, X])
+    reach = math.sqrt(3 * abs(variance)) + 1e-3 * (table[i + 1, X] - table[i, X])
     low, low_part = _locate(table, mean - reach, i)
     high, high_part = _locate(table, mean + reach, i)
     drifts = _at(table, low, low_part, D1), _at(table, high, high_part, D1)
@@ -145,7 +147,7 @@ def _follow(
             break
         step = time if once or done == _MOST_STEPS - 1 else min(time, _STEP / abs(linear[1]))
         half = _evolve(mean, variance, linear, step / 2, _phi(linear[1] * step / 2))
-        i, middle, tilt = _linearise(table, half[0], max(half[2], 0.0), i)
+        i, middle, tilt = _linearise(table, half[0], half[2], i)
         drift, slope, diffusion = middle
         linear = drift + slope * (mean - half[0]), slope, diffusion
         joint = _evolve(mean, variance, linear, step, _phi(slope * step))
@@ -241,7 +243,7 @@ def local_filter(
                     chance *= math.exp(exponent - peak)
                 chance *= steepness / width
                 offset = joint[0] + number * shift * on_x + shared / total * surprise - values[n]
-                left = max(joint[2] + number * (size * on_x) ** 2 - shared**2 / total, 0.0)
+                left = joint[2] + number * (size * on_x) ** 2 - shared**2 / total
                 row = min(k, 1)
                 sums[row, 0] += chance
                 sums[row, 1] += chance * offset
@@ -251,7 +253,7 @@ def local_filter(
         for row in range(2):
             offset = sums[row, 1] / sums[row, 0]
             states[row, 0], states[row, 1] = sums[row, 0] / density, values[n] + offset
-            states[row, 2] = max(sums[row, 2] / sums[row, 0] - offset**2, 0.0)
+            states[row, 2] = sums[row, 2] / sums[row, 0] - offset**2
     density = sums[0, 0] + sums[1, 0]
     offset = (sums[0, 1] + sums[1, 1]) / density
     variance = max((sums[0, 2] + sums[1, 2]) / density - offset**2, 0.0)

@@ -7,8 +7,18 @@ import numpy as np
 
 from kmtoolkit._likelihood.density import SEARCH, Effort, TransitionDensity
 from kmtoolkit._likelihood.dynamics import Dynamics
+from kmtoolkit._likelihood.jumps import JumpDensity
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
+
+
+def density_of(
+    dynamics: Dynamics, data: Transitions, effort: Effort = SEARCH
+) -> TransitionDensity | JumpDensity:
+    """The numerical density of each transition."""
+    if dynamics.jumps:
+        return JumpDensity(dynamics, data)
+    return TransitionDensity(dynamics, data, effort)
 
 
 class Likelihood:
@@ -30,7 +40,7 @@ class Likelihood:
         self.data, self.effort = data, effort
         # A closed form may lose twice the digits that an offset takes, as Feller's does.
         self.exact = bool(dynamics.log_density) and not data.extent.remote
-        self._density = None if self.exact else TransitionDensity(dynamics, data, effort)
+        self._density = None if self.exact else density_of(dynamics, data, effort)
         with np.errstate(all="ignore"):
             self.values = (
                 data.averaged(self._density.values) if self._density else self.nearby(dynamics)

@@ -5,6 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from kmtoolkit._likelihood.compress import coarsened, compress
+from kmtoolkit._likelihood.readings import Readings
+from kmtoolkit._likelihood.rounding import rounding_step
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
@@ -35,7 +37,7 @@ def require_enough(count: int, these: Floats, those: Floats) -> None:
 
 
 class Observations:
-    """The transitions of a series in three forms.
+    """The transitions of a series in three forms, and its readings.
 
     With `fold`, each is moved by a multiple of that length to start near zero.
 
@@ -47,10 +49,12 @@ class Observations:
         A few thousand weighted transitions, to search with.
     consecutive
         Transitions as they were observed and in order, to test residuals with.
+    readings, rounding
+        The values in order, for a filter, and the step to which they were rounded, or 0.
     """
 
     def __init__(self, series: Series, fold: float | None = None) -> None:
-        self.series = series
+        self.series, self._fold = series, fold
         joins = np.zeros(0, np.int64)
         tau: float | Floats
         if series.size > LARGE and series.dt is not None and not (series.period or fold):
@@ -70,6 +74,15 @@ class Observations:
             self.full = Transitions.of(x0, x1, tau)
         self.count = round(self.full.count)
         require_enough(self.count, self.full.x0, self.full.x1)
+
+    @cached_property
+    def rounding(self) -> float:
+        return rounding_step(self.series.flat)
+
+    @cached_property
+    def readings(self) -> Readings:
+        readings = Readings.of(self.series)
+        return readings.folded(self._fold) if self._fold else readings
 
     @cached_property
     def reduced(self) -> Transitions:

@@ -9,9 +9,11 @@ from kmtoolkit._likelihood.dynamics import Extent
 from kmtoolkit._likelihood.rounding import rounding_step
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.compiled import kernel
 
 # So many values describe where the readings lie.
 _SAMPLE = 256
+_SHARES = (np.arange(_SAMPLE) + 0.5) / _SAMPLE
 # With fewer runs, their first readings are too few to show where runs tend to start.
 _MANY_RUNS = 16
 # A shortened record keeps this many stretches from all over the whole.
@@ -49,12 +51,13 @@ class Readings:
     """The values that are present, each with the time since the one before.
 
     That interval is inf for the first of a run. `rounding` is the step between the values that the
-    instrument can show, or 0.
+    instrument can show, or 0. With `weights`, each value stands for so many in the `sample`.
     """
 
     values: Floats
     intervals: Floats
     rounding: float = 0.0
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, series: Series) -> Readings:
@@ -69,11 +72,21 @@ class Readings:
             else:
                 intervals = np.diff(series.flat_times[present], prepend=0)
         intervals[firsts[firsts < len(values)]] = np.inf
+        if series.period:
+            values = np.unwrap(values, period=series.period)
         # numba compiles once for arrays that it may write to, and again for any others.
-        return cls(np.array(values, dtype=float), intervals, rounding_step(values))
+        return cls(np.array(values, dtype=float), intervals, rounding_step(series.flat))
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def folded(self, period: float) -> Readings:
+        """The same path moved by whole periods to stay near zero, with a new run at each move."""
+        turns = _turns(self.values / period)
+        moves = np.flatnonzero((np.diff(turns) != 0) & np.isfinite(self.intervals[1:])) + 1
+        restarts = self.values[moves - 1] - period * turns[moves]
+        values = np.insert(self.values - period * turns, moves, restarts)
+        return Readings(values, np.insert(self.intervals, moves, np.inf), self.rounding)
 
     def shortened(self, most: int) -> Readings:
         """At most `most` readings, in stretches from all over the record."""
@@ -109,7 +122,9 @@ class Readings:
     @cached_property
     def sample(self) -> Floats:
         """Evenly spaced quantiles of the values."""
-        return _quantiles(self.values)
+        if self.weights is None or np.ptp(self.weights) == 0:
+            return _quantiles(self.values)
+        return np.quantile(self.values, _SHARES, weights=self.weights, method="inverted_cdf")
 
     @cached_property
     def extent(self) -> Extent:
@@ -130,6 +145,17 @@ class Readings:
         return Start(mean + farthest * np.linspace(-5, 5, _SAMPLE), mean, 25 / 3 * farthest**2)
 
 
+@kernel
+def _turns(path: Floats) -> Floats:
+    """A whole number near each value. It changes seldom: only when it is left far behind."""
+    turns, current = np.empty(len(path)), 0.0
+    for n in range(len(path)):
+        if abs(path[n] - current) > 1.5:
+            current = np.rint(path[n])
+        turns[n] = current
+    return turns
+
+
 def _spread_out(values: Floats) -> Floats:
     most = 64 * _SAMPLE
     if len(values) <= most:
@@ -139,4 +165,4 @@ def _spread_out(values: Floats) -> Floats:
 
 def _quantiles(values: Floats) -> Floats:
     ordered = np.sort(_spread_out(values))
-    return ordered[((np.arange(_SAMPLE) + 0.5) / _SAMPLE * len(ordered)).astype(int)]
+    return ordered[(_SHARES * len(ordered)).astype(int)]

@@ -14,6 +14,7 @@ _LEAST_REPEATED = 0.05
 def rounding_step(values: Floats) -> float:
     """The distance between the evenly spaced levels on which all `values` lie, or else 0."""
     some = values[:: max(1, len(values) // _EXAMINED) | 1]
+    some = some[~np.isnan(some)]
     levels = np.unique(some)
     if len(levels) < 2 or len(levels) > (1 - _LEAST_REPEATED) * len(some):
         return 0.0

@@ -19,6 +19,13 @@ from kmtoolkit._support.checks import Floats
 
 # The time step over the squared cell width.
 STEP_RATIO = 1 / 3
+# After so many steps every start is forgotten, and more would only lose digits.
+MOST_STEPS = 2**40
+
+
+def steps_in(time: float, h: float) -> int:
+    """The number of steps that fill `time` on cells of width `h`."""
+    return round(np.clip(time / (STEP_RATIO * h**2), 1, MOST_STEPS))
 
 
 @dataclass(frozen=True)
@@ -38,11 +45,13 @@ class Walk:
         The centre and the width of each cell in x.
     h
         The width of every cell in y.
+    log_mass
+        The log of each cell's share of the speed density.
     """
 
     def __init__(self, dynamics: Dynamics, lamperti: LampertiMap, cells: Cells) -> None:
         self.dynamics = dynamics
-        points, self.origin, self.h = lamperti.divide(cells.ends, 2 * cells.count)
+        points, self._origin, self.h = lamperti.divide(cells.ends, 2 * cells.count)
         self.h *= 2
         faces, centres = points[::2], points[1::2]
         self.x = interpolate(lamperti.x, centres)
@@ -59,8 +68,13 @@ class Walk:
         share = np.exp(exact - at_ends) / self.h
         share -= np.expm1(np.minimum(log_mass[[1, -2]] - at_ends, 5)) / 24
         log_mass[[0, -1]] += np.log(np.maximum(share, 0.5))
+        self.log_mass = log_mass + math.log(self.h)
         self._up = np.append(np.exp(np.minimum(log_flow - log_mass[:-1], 200)), 0)
         self._down = np.append(0, np.exp(np.minimum(log_flow - log_mass[1:], 200)))
+
+    def index(self, y: Floats) -> Floats:
+        """The fractional index of the cell at `y`."""
+        return (y - self._origin) / self.h - 0.5
 
     def hops(self, time: float) -> tuple[Floats, Floats]:
         """The chances of going one cell down, and up, in a step that lasts `time`."""

@@ -1,0 +1,169 @@
+"""Finds the maximum for readings that came through a sensor, starting from that for exact ones."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kmtoolkit._fit import sensor_notes
+from kmtoolkit._fit.estimate import Estimate
+from kmtoolkit._fit.family import Family
+from kmtoolkit._fit.independence import MUCH_FASTER, SpeedProfile
+from kmtoolkit._fit.optimise import FisherScoring, Maximum
+from kmtoolkit._fit.residuals import Predictions, goodness_of_fit
+from kmtoolkit._fit.ridge import ridge_from
+from kmtoolkit._fit.scaling import DataScale
+from kmtoolkit._fit.search import maximum_likelihood, roughness
+from kmtoolkit._fit.sensor import FilterObjective, SensorFamily
+from kmtoolkit._fit.suitability import inside_domain, require_explained
+from kmtoolkit._fit.uncertainty import MEMORY_NEEDED
+from kmtoolkit._likelihood.observations import TESTED, Observations
+from kmtoolkit._likelihood.readings import Readings
+from kmtoolkit._series import Sensor
+from kmtoolkit._support.checks import Floats
+
+# The search begins on so many readings, and goes on to ever more by this factor.
+_FIRST_READINGS, _GROWTH = 10_000, 16
+# A part of the record has done its work when it is this near its top, in log-likelihood.
+_NEAR_ENOUGH = 4.0
+# On the whole of a long record, so small a gain is taken in one last step.
+_LAST_STEP = 8.0
+# Noise makes a process look faster, and averaging slower: by up to 3/2. These undo that.
+_SLOWER, _FASTER = 1.6 ** np.arange(1, 20), np.array([1 / 1.2, 1 / 1.5])
+# The exposure and the noise are fitted apart if that gains so much: two standard errors.
+_WORTH_A_PARAMETER = 2.0
+# Rounding whose variance is below this share of the steps' changes no result.
+_FINE_ROUNDING = 1e-4
+# With noise, D2 may vanish among the readings. A change of it then counts against this share of
+# its mean.
+_LEAST_DIFFUSION = 0.2
+
+
+def needs_filter(observations: Observations) -> bool:
+    """Whether the readings may differ from the process, by their sensor or by rounding."""
+    if not observations.series.sensor.exact:
+        return True
+    steps = observations.consecutive
+    variance = observations.rounding**2 / 12
+    return bool(variance > _FINE_ROUNDING * np.mean((steps.x1 - steps.x0) ** 2))
+
+
+def through_sensor(family: Family, observations: Observations) -> Estimate:
+    """The estimate that allows for the series' sensor, and fits its unknown parts."""
+    series, readings = observations.series, observations.readings
+    inside = inside_domain(family, observations)
+    exact = maximum_likelihood(family, inside)
+    sensors = SensorFamily.of(series, readings)
+    if sensors.extras() and abs(2 * SpeedProfile(exact).loss(MUCH_FASTER)) < MEMORY_NEEDED:
+        if sensors.variance is None:
+            require_explained(family, observations, noise=0.0)
+            return _without_memory(exact, sensors, observations)
+        sensors = replace(sensors, exposure=0.0)
+
+    objective = FilterObjective.of(family, sensors, readings)
+    scale = _scale_for_noise(exact.maximum.coordinates.scale)
+    top = _climb(objective, scale, _start(exact.maximum, objective))
+    extra_errors = None
+    if sensors.by_net_effect and objective.blur(top.theta).exposure < 0.999 * sensors.longest:
+        longest = FilterObjective.of(family, sensors.with_longest_exposure(), readings)
+        if ridge := ridge_from(top, objective, longest):
+            extra_errors = np.append(ridge.error[:-2], 0.0)[:, None]
+        if ridge and ridge.heights.max() > _WORTH_A_PARAMETER:
+            both = FilterObjective.of(family, sensors.with_both_free(), readings)
+            higher = _climb(both, scale, both.family.within_extras(ridge.highest))
+            if higher.loglik > top.loglik + _WORTH_A_PARAMETER:
+                objective, top, extra_errors = both, higher, None
+    require_explained(family, observations, np.sqrt(objective.blur(top.theta).variance))
+    found = _estimate(objective, top, scale, series.sensor)
+    found = replace(found, extra_errors=extra_errors)
+    as_exact = exact if inside is observations else None
+    return replace(found, notes=tuple(sensor_notes.notes(found, as_exact, observations)))
+
+
+def _without_memory(exact: Estimate, sensors: SensorFamily, observations: Observations) -> Estimate:
+    """Readings that forget one another at once cannot show how much of their spread is noise."""
+    loglik = exact.loglik
+    if observations.readings.count != observations.count:
+        # Candidates are compared on the same terms, and the filter has those across gaps too.
+        none = replace(sensors, variance=0.0, exposure=0.0, by_net_effect=False)
+        objective = FilterObjective(exact.maximum.family, none, observations.readings)
+        loglik = objective(exact.maximum.theta).loglik
+    problems = (*exact.problems, sensor_notes.ALL_NOISE)
+    return replace(exact, loglik=loglik, sensor=observations.series.sensor, problems=problems)
+
+
+def _scale_for_noise(scale: DataScale) -> DataScale:
+    """Noisy readings may lie where the process cannot, so D2 need not be positive at them all."""
+    scale = copy.copy(scale)
+    scale.extremes, scale.least_diffusion = np.zeros(0), _LEAST_DIFFUSION
+    return scale
+
+
+def _start(exact: Maximum, objective: FilterObjective) -> Floats:
+    """The best of the exact fit's slower and faster versions, each with the sensor it calls for."""
+    short, sensors = objective.shortened(_FIRST_READINGS), objective.sensors
+
+    def versions(factors: Floats) -> Iterator[Floats]:
+        for factor in factors:
+            # This keeps the correlation of neighbours as it is.
+            net = sensors.spread * (1 - sensors.correlation ** (1 - 1 / factor))
+            theta = exact.theta if factor == 1 else exact.coordinates.slowed(factor)
+            yield np.append(theta, sensors.near(net))
+
+    best = first = short(next(versions(np.ones(1))))
+    for factors in (_SLOWER, _FASTER):
+        for theta in filter(short.family.allows, versions(factors)):
+            if not (trial := short(theta)).loglik > best.loglik:
+                break
+            best = trial
+        if best is not first:
+            break
+    return best.theta
+
+
+def _climb(objective: FilterObjective, scale: DataScale, theta: Floats) -> Maximum:
+    """Climb on ever more of the readings. The curvature is the outer product of the scores."""
+    count, most = len(objective.readings), _FIRST_READINGS
+    while 2 * most <= count:
+        short = objective.shortened(most)
+        theta = FisherScoring(short.family, short, scale).climb(short(theta), _NEAR_ENOUGH).theta
+        most *= _GROWTH
+    scoring = FisherScoring(objective.family, objective, scale)
+    if count < 2 * _FIRST_READINGS:
+        return scoring.climb(objective(theta))
+    return scoring.climb_briefly(objective(theta), _LAST_STEP)
+
+
+def _estimate(
+    objective: FilterObjective, top: Maximum, scale: DataScale, declared: Sensor
+) -> Estimate:
+    tested = objective.shortened(TESTED).likelihood(top.theta)
+    predictions = _predictions(tested.cdf(), tested.readings)
+    long = len(objective.readings) >= 2 * _FIRST_READINGS
+    # For a true model on a long record the scores give the curvature, at a fraction of the cost.
+    if not long or goodness_of_fit(predictions).rejected:
+        top = FisherScoring(objective.family, objective, scale).with_hessian(top)
+    blur = objective.blur(top.theta)
+    exposure = min(blur.exposure, objective.sensors.longest)
+    whole_intervals = blur.exposure == np.inf
+    mean, variance = objective.likelihood(top.theta).last_state()
+    return Estimate(
+        maximum=top,
+        objective=objective,
+        in_order=objective,
+        loglik=top.loglik,
+        method="exact" if tested.exact else "numerical",
+        predictions=predictions,
+        sensor=Sensor(
+            np.sqrt(blur.variance) if declared.noise is None else declared.noise,
+            "interval" if whole_intervals else exposure,
+        ),
+        last_state=(mean, np.sqrt(variance)),
+        problems=roughness(top.evaluation),
+    )
+
+
+def _predictions(uniform: Floats, readings: Readings) -> Predictions:
+    following = np.flatnonzero(np.isfinite(readings.intervals))
+    return Predictions(uniform, readings.values[following - 1], readings.values[following])
