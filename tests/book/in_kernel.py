@@ -79,7 +79,8 @@ def _number(text):
 
 
 def _drawn(scene):
-    return [(mark.x.tobytes(), mark.y.tobytes()) for panel in scene.panels for mark in panel.marks]
+    marks = [mark for panel in scene.panels for mark in panel.marks]
+    return scene.readouts, [(mark.x.tobytes(), mark.y.tobytes()) for mark in marks]
 
 
 def _explorers():
