@@ -28,7 +28,7 @@ def assess(process: Process, estimate: Estimate, recording: Recording) -> Fit:
     problems = (
         *series.problems,
         *recording.changes,
-        *what_is_unknown(uncertainty, fluctuations, slow_terms),
+        *what_is_unknown(uncertainty, fluctuations),
         *search_problems(top, uncertainty.root),
         *goodness.problems,
         *estimate.problems,

@@ -17,6 +17,11 @@ from kmtoolkit._support.wording import rounded
 # The harmonics that are tried at first, and at most. Two more than are kept must have been tried,
 # since a symmetric cycle has only the odd ones.
 _FIRST_HARMONICS, _MOST_HARMONICS, _LOOK_AHEAD = 3, 48, 2
+# The chi-square that each weight of a further harmonic must gain. Chance adds one in twenty times.
+# That costs little, while a weak one that is left out is an error that no band shows.
+_PENALTY = 3.5
+# The errors grow by at most this factor for a short record, which is what a random walk needs.
+_MOST_GROWTH = 2.0
 # Each weight of the baseline needs this many steps.
 _STEPS_A_WEIGHT = 5
 
@@ -119,7 +124,7 @@ def remove_baseline(series: Series, baseline: object) -> tuple[Series, FittedBas
             )
     while True:
         solution = solve(steps, terms)
-        kept = _chosen(terms, solution, penalty=np.log(steps.count))
+        kept = _chosen(terms, solution)
         highest = max((wave.harmonic for wave in _only(terms, kept).waves), default=0)
         if highest + _LOOK_AHEAD <= tried or tried >= _MOST_HARMONICS:
             break
@@ -131,6 +136,10 @@ def remove_baseline(series: Series, baseline: object) -> tuple[Series, FittedBas
     fitted = FittedBaseline(
         form, series, _only(terms, kept), weights, root, solution.mean_step, coupling
     )
+    # A short record overstates the rate (see short_record), and so understates these errors.
+    relaxation_times = solution.mean_step.rate * solution.mean_step.interval * steps.count
+    growth = min(1 + 2 * (1.5 + fitted.slow_terms) / relaxation_times, _MOST_GROWTH)
+    fitted = replace(fitted, root=growth * root)
     return series.with_values(series.flat - fitted(series.flat_times)), fitted
 
 
@@ -140,11 +149,11 @@ def _weighted_sum(terms: Terms, times: Any, weights: Floats) -> Any:
     return np.concatenate([terms(piece) @ weights for piece in pieces]).reshape(np.shape(times))[()]
 
 
-def _chosen(terms: Terms, solution: Solution, penalty: float) -> NDArray[np.bool_]:
-    """For each period, keep the harmonics up to the one at which Schwarz's criterion is best."""
+def _chosen(terms: Terms, solution: Solution) -> NDArray[np.bool_]:
+    """For each period, keep the harmonics up to the one that gains most after the `_PENALTY`."""
     kept = np.ones(terms.size, dtype=bool)
     variances = np.diag(solution.covariance(kept))[: terms.size] * solution.inflation**2
-    worth = (solution.weights**2 / np.maximum(variances, 1e-300) - penalty)[terms.trend :]
+    worth = (solution.weights**2 / np.maximum(variances, 1e-300) - _PENALTY)[terms.trend :]
     harmonics = np.array([wave.harmonic for wave in terms.waves])
     for period in {wave.period for wave in terms.waves}:
         own = np.array([wave.period == period for wave in terms.waves])

@@ -105,6 +105,7 @@ def derive(
 
         ends: Any = (-Z95, Z95)
         if short:
+            error = np.hypot(error, slopes(short.bias[:, None])[0])
             root = np.column_stack([root, short.others])
             gradient = np.concatenate([gradient, slopes(short.others)])
         width = np.linalg.norm(gradient, axis=0)

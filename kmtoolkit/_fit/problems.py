@@ -16,8 +16,8 @@ from kmtoolkit._support.wording import listed, rounded
 _TOUCHING = 1e-3
 
 
-def what_is_unknown(uncertainty: Uncertainty, series: Series, slow_terms: float) -> Iterator[str]:
-    """What the data cannot tell. A baseline with `slow_terms` calls for a longer record."""
+def what_is_unknown(uncertainty: Uncertainty, series: Series) -> Iterator[str]:
+    """What the data in `series` cannot tell."""
     family = uncertainty.coordinates.family
     own = np.array([name in family.process.parameters for name in family.free], dtype=bool)
     names = np.array(family.free, dtype=object)
@@ -36,8 +36,7 @@ def what_is_unknown(uncertainty: Uncertainty, series: Series, slow_terms: float)
         often = independence(series).verdict == "independent"
         yield " ".join([*sentences, "Sample more often." if often else "Record for longer."])
     short = uncertainty.short
-    # The bias grows with each slow term as the module short_record says.
-    if short and short.strength < DRIFT_NEEDED * (1 + slow_terms / 1.5) ** 2:
+    if short and short.strength < DRIFT_NEEDED:
         yield (
             "The record is too short to fix the drift, which is only "
             f"{np.sqrt(short.strength):.1f} standard errors from none at all. So short a record "

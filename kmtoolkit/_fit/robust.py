@@ -6,7 +6,10 @@ from kmtoolkit._fit.estimate import Estimate
 from kmtoolkit._support.checks import Floats
 
 # Blocks are lengthened while that adds this share to a variance, but at least so many must fit.
-_STILL_GROWING, _FEWEST_BLOCKS = 1.15, 10
+_STILL_GROWING, _FEWEST_BLOCKS = 1.1, 10
+# The first blocks are this power of the count long: longer than is best for the variance, since
+# too short a block gives too narrow an interval.
+_FIRST_BLOCK = 0.6
 # Scores are taken over this share of a standard error.
 _STEP = 1e-3
 
@@ -28,7 +31,7 @@ def robust_root(estimate: Estimate, root: Floats) -> Floats:
     scores = here.scores(root, _STEP)[here.weights > 0].T
     scores = scores - scores.mean(axis=1, keepdims=True)
     count = scores.shape[1]
-    length = min(round(np.sqrt(count)), count // _FEWEST_BLOCKS)
+    length = min(round(count**_FIRST_BLOCK), count // _FEWEST_BLOCKS)
     covariance = block_covariance(scores, length)
     while 2 * length * _FEWEST_BLOCKS <= count:
         shorter, length = covariance, 2 * length
@@ -37,5 +40,7 @@ def robust_root(estimate: Estimate, root: Floats) -> Floats:
             break
     # Taking off the mean costs a block's share, and `in_order` may hold only part of the record.
     whole = estimate.maximum.evaluation.weights.sum() / (count - length)
-    sizes, axes = np.linalg.eigh(covariance * whole)
+    # Few blocks call for Student's quantile, which is about this much above the normal one.
+    student = 1 + length / count
+    sizes, axes = np.linalg.eigh(covariance * whole * student**2)
     return root @ axes * np.sqrt(np.maximum(sizes, 1))

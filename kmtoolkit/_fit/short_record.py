@@ -18,6 +18,8 @@ Z95 = 1.959964
 DRIFT_NEEDED = 20.0
 # The excess of a random walk, in standard errors, for each unit of `ShortRecord.excess`.
 _RANDOM_WALK = 0.75
+# A bias of so many standard errors costs a 95% interval under half a point of coverage.
+_HARMLESS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,12 @@ class ShortRecord:
     excess: float
     stronger: Floats
     others: Floats
+
+    @property
+    def bias(self) -> Floats:
+        """The change of theta that the errors must hold besides the scatter."""
+        bias = self.excess * min(1 / np.sqrt(self.strength), _RANDOM_WALK)
+        return self.stronger * np.sqrt(max(bias**2 - _HARMLESS**2, 0))
 
     def ends(self, share: Floats | float) -> tuple[Floats, Floats]:
         """The ends of a 95% interval, in standard errors from the estimate.

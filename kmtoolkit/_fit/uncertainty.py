@@ -90,6 +90,8 @@ class Uncertainty:
     def covariance(self) -> Floats:
         """With inf on the diagonal, and NaN beside it, for a parameter that is unknown."""
         covariance, unknown = self.root @ self.root.T, self.unknown
+        if self.short:
+            covariance += np.outer(self.short.bias, self.short.bias)
         covariance[unknown] = covariance[:, unknown] = np.nan
         covariance[unknown, unknown] = np.inf
         return covariance

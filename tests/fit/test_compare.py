@@ -88,3 +88,25 @@ def test_bad_input_is_refused():
     ]:
         with pytest.raises(km.InputError, match=words):
             km.compare(candidates, data)
+
+
+def test_a_random_walk_is_not_offered_a_pull(rng, exact):
+    found = km.compare(["ou"], exact(rng.normal(size=3000).cumsum(), 1))
+    assert found.best.wanders
+    assert "random walk" in found.verdict
+
+
+def test_the_verdict_gives_full_names_and_odds():
+    verdict = km.compare(["ou", "feller"], km.simulate("feller", 3000, 5, rng=0)).verdict
+    assert all(words in verdict for words in ("Cox-Ingersoll-Ross", "Ornstein", "1,000 to 1"))
+    assert "BIC" not in verdict
+
+
+@pytest.mark.parametrize("change", [np.linspace(0, 2, 5000), 1.5 * (np.arange(5000) > 3000)])
+def test_fit_and_compare_report_what_diagnose_finds(change, ou, exact):
+    series = exact(ou(5000, 0.5) + change, 1)
+    found = km.compare(["ou"], series)
+    assert km.diagnose(series).stationary is False
+    assert found.best.rejected
+    assert found.best.problems[0] in km.diagnose(series).problems
+    assert "do not reject" not in found.verdict

@@ -1,5 +1,7 @@
 """`km.fit` on records that it should doubt or refuse."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -8,6 +10,7 @@ from scipy.signal import lfilter
 import kmtoolkit as km
 from kmtoolkit._fit import optimise
 
+declared_exact = partial(km.Series, sensor=km.Sensor())
 a, b, c = sp.symbols("a b c", real=True)
 
 
@@ -52,7 +55,7 @@ def test_near_independence_the_interval_reaches_the_likelihoods_far_side():
 
 
 def test_a_huge_independent_record_still_converges(rng):
-    fit = km.fit("ou", km.Series(rng.normal(size=3_000_000), 1))
+    fit = km.fit("ou", declared_exact(rng.normal(size=3_000_000), 1))
     assert fit.independent
     assert len(fit.problems) == 1
 
@@ -82,11 +85,11 @@ def test_a_search_cut_short_says_so(monkeypatch):
 
 def test_wrong_models_are_rejected_with_the_reason(rng):
     assert km.fit("ou", km.simulate("cubic", 5000, 5, rng=0)).rejected
-    oscillating = km.Series(lfilter([1], [1, -1.2, 0.5], rng.normal(size=5000)), 1)
+    oscillating = declared_exact(lfilter([1], [1, -1.2, 0.5], rng.normal(size=5000)), 1)
     assert reports(km.fit("ou", oscillating), "memory")
     spiked = km.simulate("ou", 5000, 0.01, rng=0).values.copy()
     spiked[2000:] += 0.9
-    assert reports(km.fit("ou", km.Series(spiked, 0.01)), f"from {spiked[1999]:.6g} to")
+    assert reports(km.fit("ou", declared_exact(spiked, 0.01)), f"from {spiked[1999]:.6g} to")
 
 
 def test_parameters_that_only_appear_together_are_unknown():
@@ -111,7 +114,7 @@ def test_a_moving_wall_cannot_buy_likelihood_by_touching_a_value():
 
 def test_a_power_that_overflows_is_survived(rng):
     values = 3 + 1e-3 * lfilter([1], [1, -0.8], rng.normal(size=2000))
-    assert km.fit("power_drift", km.Series(values, 1)).problems
+    assert km.fit("power_drift", declared_exact(values, 1)).problems
 
 
 WALK = np.random.default_rng(0).normal(size=200).cumsum()
@@ -123,19 +126,24 @@ STEPPED = km.Process(
 @pytest.mark.parametrize(
     ("process", "series", "fixed", "words"),
     [
-        ("feller", km.Series(WALK - WALK.min() - 1, 1), None, "reaches -1, outside the domain"),
-        ("ou", km.Series(np.full(100, 2.5), 1), None, "constant"),
-        ("ou", km.Series(WALK[:8], 1), None, "only 7 pairs"),
+        (
+            "feller",
+            declared_exact(WALK - WALK.min() - 1, 1),
+            None,
+            "reaches -1, outside the domain",
+        ),
+        ("ou", declared_exact(np.full(100, 2.5), 1), None, "constant"),
+        ("ou", declared_exact(WALK[:8], 1), None, "only 7 pairs"),
         ("ou", WALK, None, r"km\.Series"),
-        ("fellr", km.Series(WALK, 1), None, "Did you mean 'feller'"),
-        ("ou", km.Series(WALK, 1), {"c": 1}, "Did you mean 'C'"),
-        ("ou", km.Series(WALK, 1), {"C": -1}, "C >= 0"),
-        ("ou", km.Series(WALK, 1), {"C": 0}, "has noise"),
-        ("ou", km.Series(WALK, 1), {"a": np.nan}, "fixed value of a"),
-        ("ou", km.Series(WALK, 1), ["a"], "map names to values"),
-        ("ou", km.Series(WALK % 20, 1, period=20), None, "does not repeat"),
-        ("feller", km.Series(np.append(np.abs(WALK), np.zeros(9)), 1), None, "absorbs"),
-        (STEPPED, km.Series(WALK, 1), None, "jumps at x"),
+        ("fellr", declared_exact(WALK, 1), None, "Did you mean 'feller'"),
+        ("ou", declared_exact(WALK, 1), {"c": 1}, "Did you mean 'C'"),
+        ("ou", declared_exact(WALK, 1), {"C": -1}, "C >= 0"),
+        ("ou", declared_exact(WALK, 1), {"C": 0}, "has noise"),
+        ("ou", declared_exact(WALK, 1), {"a": np.nan}, "fixed value of a"),
+        ("ou", declared_exact(WALK, 1), ["a"], "map names to values"),
+        ("ou", declared_exact(WALK % 20, 1, period=20), None, "does not repeat"),
+        ("feller", declared_exact(np.append(np.abs(WALK), np.zeros(9)), 1), None, "absorbs"),
+        (STEPPED, declared_exact(WALK, 1), None, "jumps at x"),
     ],
 )
 def test_bad_input_is_refused_with_the_cause(process, series, fixed, words):
