@@ -161,7 +161,7 @@ def fit_jointly(
     for key, series in parts.items():
         with _naming(key):
             recordings[key] = recording = Recording(series, baseline)
-            estimates.append(find_estimate(recording.searched(family), recording.observations))
+            estimates.append(find_estimate(*recording.prepared(family)))
             apart.append(assess(family.process, estimates[-1], recording))
     if len(units := {fit.time_unit for fit in apart if fit.time_unit}) > 1:
         raise InputError(
@@ -223,7 +223,7 @@ def _refreshed(estimate: Estimate, shared: Sequence[str], recording: Recording) 
     values = family.values(estimate.maximum.theta)
     own = {name: value for name, value in family.fixed.items() if name in family.process.parameters}
     held = Family(family.process, own | {name: values[name] for name in shared})
-    found = find_estimate(held, recording.observations)
+    found = find_estimate(*recording.prepared(held))
     return replace(
         estimate,
         loglik=found.loglik,

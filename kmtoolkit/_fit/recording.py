@@ -1,11 +1,16 @@
 """A series made ready for any number of fits."""
 
+import numpy as np
+
 from kmtoolkit._diagnose import changes
 from kmtoolkit._fit.baseline import remove_baseline
 from kmtoolkit._fit.family import Family
 from kmtoolkit._fit.level import with_level
 from kmtoolkit._likelihood.observations import Observations
 from kmtoolkit._series import as_series
+
+# So many standard errors of the baseline can explain a value outside the domain.
+_WITHIN_ERRORS = 4
 
 
 class Recording:
@@ -21,6 +26,17 @@ class Recording:
         """The trends, cycles and shifts that remain, as `diagnose` reports them."""
         return changes(self.observations.series).problems
 
-    def searched(self, family: Family) -> Family:
-        """The family in which to search: with a trend, it must be able to take any level."""
-        return with_level(family) if self.baseline and self.baseline.form.trend else family
+    def prepared(self, family: Family) -> tuple[Family, Observations]:
+        """The family in which to search, and the observations for it."""
+        if not self.baseline:
+            return family, self.observations
+        if self.baseline.form.trend:
+            return with_level(family), self.observations
+        # The baseline's own error can push a value just beyond a wall. It is mirrored back.
+        extent, (low, high) = self.observations.full.extent, family.walls
+        beyond = max(low - extent.low, extent.high - high)
+        if not 0 < beyond < _WITHIN_ERRORS * np.linalg.norm(self.baseline.root):
+            return family, self.observations
+        values = self.observations.series.flat
+        values = values + 2 * (np.clip(values, low, high) - values)
+        return family, Observations(self.series.with_values(values))

@@ -16,7 +16,7 @@ from kmtoolkit._likelihood.observations import Observations
 def fit_family(family: Family, recording: Recording) -> Fit:
     """`fit`, on a recording that may be shared with other fits."""
     with np.errstate(all="ignore"):
-        estimate = find_estimate(recording.searched(family), recording.observations)
+        estimate = find_estimate(*recording.prepared(family))
         return assess(family.process, estimate, recording)
 
 

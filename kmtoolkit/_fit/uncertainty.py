@@ -154,7 +154,7 @@ def uncertainty_of(estimate: Estimate, *, robust: bool, slow_terms: float = 0.0)
     timeless = None
     if independent:
         flat = np.column_stack([flat, basis @ faster])
-        timeless = without_time_scale(estimate, data_root, speeds.slowest())
+        timeless = without_time_scale(estimate, data_root, speeds.slowest(model_root))
     return Uncertainty(
         coordinates=top.coordinates,
         objective=estimate.objective,
@@ -179,7 +179,7 @@ def _split_by_information(top: Maximum, directions: Floats) -> tuple[Floats, Flo
 
 def _widening(top: Maximum, speeds: SpeedProfile, faster: Floats) -> float:
     """The error to add to the speed near independence, where the likelihood falls slowly."""
-    needed = (speeds.edge(1, MUCH_FASTER) - 1) ** 2 / (2 * LOSS_ALLOWED)
+    needed = (speeds.fastest() - 1) ** 2 / (2 * LOSS_ALLOWED)
     return float(np.sqrt(max(needed - 1 / float(faster @ top.curvature @ faster), 0)))
 
 

@@ -164,3 +164,11 @@ def test_a_bad_joint_fit_is_refused(conditions, exact):
     ]:
         with pytest.raises(km.InputError, match=words):
             km.fit("ou", series, shared=shared)
+
+
+def test_a_value_that_the_baseline_pushes_over_a_wall_is_no_error():
+    series = km.simulate(km.process("feller", a=1, b=1, B=0.6), 3000, 0.3, rng=0)
+    waving = series.with_values(series.flat + 3 * np.sin(DAYS / 9))
+    fit = km.fit("feller", waving, baseline=km.Baseline(periods=[0.3 * 18 * np.pi]))
+    assert fit.fluctuations.flat.min() < 0
+    assert abs(fit.values["B"] - 0.6) < 3 * fit.errors["B"] < 0.1
