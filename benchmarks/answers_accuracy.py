@@ -7,6 +7,7 @@ Euler steps, so that none comes from the toolkit's own simulator.
 """
 
 import sys
+from functools import partial
 
 import numba
 import numpy as np
@@ -126,14 +127,13 @@ def parts(seeds):
 def answers(seeds):
     header("process", "samples", "passage time (%)", "90% forecast (%)")
     for name, n, start, target in [("ou", 200, 0, 2), ("ou", 5000, 0, 2), ("cubic", 2000, -1, 1)]:
-        truth = km.passage_time(km.process(name, **TRUTHS[name]), start, target)
+        passage = partial(km.passage_time, start=start, target=target)
+        truth = passage(km.process(name, **TRUTHS[name]))
         found, inside = [], []
         for seed in seeds:
             values = draw(name, n + 4000, 0.25, seed)
             fit = km.fit(name, exact(values[:n], 0.25))
-            found.append(
-                holds(fit.derive(lambda p: km.passage_time(p, start, target)).interval, truth)
-            )  # noqa: B023
+            found.append(holds(fit.derive(passage).interval, truth))
             for now in (n + 1000, n + 2000, n + 3000):
                 band = km.forecast(fit, values[now], 2.0).quantile([0.05, 0.95])
                 inside.append(holds(band, values[now + 8]))

@@ -4,9 +4,7 @@ A process that forgets its start between two samples gives the same likelihood a
 speed. Only what does not change with the speed is then known, such as the ratio of two rates.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +19,6 @@ from kmtoolkit._theory.stationary import stationary
 MUCH_FASTER = 4.0
 # The fall in log-likelihood at the ends of a 95% interval.
 LOSS_ALLOWED = 1.92
-# No other direction makes up for a loss of this much, and scores span this share of an error.
-_FAR_DOWN, _STEP = 10.0, 1e-3
 # A ratio that lies this many standard errors above zero is positive.
 _CLEARLY_POSITIVE = 3
 
@@ -32,38 +28,21 @@ class SpeedProfile:
 
     def __init__(self, estimate: Estimate) -> None:
         self._objective, self._theta = estimate.objective, estimate.maximum.theta
-        self._coordinates = estimate.maximum.coordinates
         self._top = self._objective(self._theta).loglik
 
     def loss(self, speed: float) -> float:
         return self._top - self._objective(self._theta, speed).loglik
 
-    def fastest(self) -> float:
-        """The speed at which a 95% interval ends, if that is below `MUCH_FASTER`."""
-        return _edge(self.loss, 1, MUCH_FASTER)
+    def edge(self, slow: float, fast: float) -> float:
+        """The speed between these at which a 95% interval ends."""
+        return brentq(lambda k: min(self.loss(k), 1e3) - LOSS_ALLOWED, slow, fast, xtol=slow / 1e3)
 
-    def slowest(self, root: Floats) -> float:
-        """The least speed that the data allow, while the directions in `root` make up for it."""
-
-        @cache
-        def adjusted(speed: float) -> tuple[float, float]:
-            """The loss after one Newton step, and by what share that step changes the curves."""
-            there = self._objective(self._theta, speed)
-            if not self._top - there.loglik < _FAR_DOWN:
-                return _FAR_DOWN, 0.0
-            step = there.weights @ there.scores(root, _STEP)
-            share = np.linalg.norm(self._coordinates.step_for(root @ step))
-            return self._top - there.loglik - float(step @ step) / 2, float(share)
-
+    def slowest(self) -> float:
+        """The least speed that the data allow."""
         for speed in 0.5 ** np.arange(1, 60):
-            if self.loss(speed) > LOSS_ALLOWED and adjusted(speed)[0] > LOSS_ALLOWED:
-                edge = _edge(lambda k: adjusted(k)[0], speed, 2 * speed)
-                return edge / (1 + adjusted(edge)[1])
+            if self.loss(speed) > LOSS_ALLOWED:
+                return self.edge(speed, 2 * speed)
         return 0.0
-
-
-def _edge(loss: Callable[[float], float], slow: float, fast: float) -> float:
-    return brentq(lambda k: min(loss(k), 1e3) - LOSS_ALLOWED, slow, fast, xtol=slow / 300)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +52,7 @@ class WithoutTimeScale:
     lost: NDArray[np.bool_]
     ratios: dict[str, tuple[float, float]]
     lower_bounds: dict[str, float]
+    slowest: float
 
 
 def without_time_scale(estimate: Estimate, root: Floats, slowest: float) -> WithoutTimeScale:
@@ -103,7 +83,7 @@ def without_time_scale(estimate: Estimate, root: Floats, slowest: float) -> With
             lower_bounds[names[i]] = float(theta[i] * slowest ** powers[i])
     if rate := slowest * _relaxation_rate(estimate):
         lower_bounds["relaxation rate"] = rate
-    return WithoutTimeScale(powers != 0, ratios, lower_bounds)
+    return WithoutTimeScale(powers != 0, ratios, lower_bounds, slowest)
 
 
 def _affects_rates(estimate: Estimate) -> NDArray[np.bool_]:

@@ -110,8 +110,7 @@ class Uncertainty:
         family, theta = self.coordinates.family, self.coordinates.theta
         least, most = (family.limit_of(theta, index, side) for side in (-1, 1))
         if self.unknown[index]:
-            bounds = self.timeless.lower_bounds if self.timeless else {}
-            return bounds.get(family.free[index], least), most
+            return max(self._lower_bound(index), least), most
         error = np.linalg.norm(self.data_root[index])
         model_error = np.linalg.norm(self.model_root[index])
         ends: Any = (-Z95, Z95)
@@ -124,6 +123,21 @@ class Uncertainty:
             ends = [(profile.end(float(end)) - theta[index]) / model_error for end in ends]
         low, high = np.clip(theta[index] + error * np.array(ends), least, most).tolist()
         return low, high
+
+    def _lower_bound(self, index: int) -> float:
+        """The bound that the least speed gives, lowered by what the other entries make up for."""
+        top, timeless = self.coordinates, self.timeless
+        if not timeless or top.family.free[index] not in timeless.lower_bounds:
+            return -np.inf
+        if np.linalg.norm(top.step_for(self.model_root), axis=0).max(initial=0) < _PARABOLIC:
+            return timeless.lower_bounds[top.family.free[index]]
+        slow = Coordinates(top.family, top.scale, top.slowed(1 / timeless.slowest))
+        # The speed is searched in steps of a tenth.
+        known = slow.effects.T @ top.slopes @ self.model_root
+        root = slow.basis @ np.column_stack([known, slow.faster()[0] / 10])
+        profile = Profile(self.objective, slow, root, [index])
+        profile.top = self.objective(top.theta).loglik
+        return profile.end(-Z95)
 
 
 def uncertainty_of(estimate: Estimate, *, robust: bool, slow_terms: float = 0.0) -> Uncertainty:
@@ -154,7 +168,7 @@ def uncertainty_of(estimate: Estimate, *, robust: bool, slow_terms: float = 0.0)
     timeless = None
     if independent:
         flat = np.column_stack([flat, basis @ faster])
-        timeless = without_time_scale(estimate, data_root, speeds.slowest(model_root))
+        timeless = without_time_scale(estimate, data_root, speeds.slowest())
     return Uncertainty(
         coordinates=top.coordinates,
         objective=estimate.objective,
@@ -179,7 +193,7 @@ def _split_by_information(top: Maximum, directions: Floats) -> tuple[Floats, Flo
 
 def _widening(top: Maximum, speeds: SpeedProfile, faster: Floats) -> float:
     """The error to add to the speed near independence, where the likelihood falls slowly."""
-    needed = (speeds.fastest() - 1) ** 2 / (2 * LOSS_ALLOWED)
+    needed = (speeds.edge(1, MUCH_FASTER) - 1) ** 2 / (2 * LOSS_ALLOWED)
     return float(np.sqrt(max(needed - 1 / float(faster @ top.curvature @ faster), 0)))
 
 

@@ -76,7 +76,7 @@ def test_tables_have_rounded_values_and_units(fit):
 def test_a_unit_that_depends_on_an_exponent_is_left_out():
     table = km.fit("ckls", km.simulate("ckls", 1000, 1, rng=0), fixed={"gamma": 0.5}).table()
     units = {row.split()[1]: row.split("|")[4].strip() for row in table.splitlines()}
-    assert (units["b"], units["C"], units["γ"]) == ("ckls time⁻¹", "", "")  # noqa: RUF001
+    assert (units["b"], units["C"], units["γ"]) == ("ckls time⁻¹", "", "")
 
 
 def test_the_dict_holds_plain_values(fit):

@@ -59,6 +59,14 @@ def test_at_independence_an_interval_has_no_upper_end(rng, exact):
     assert fit.interval("b") == (-np.inf, np.inf)
 
 
+def test_a_lower_bound_from_few_samples_lets_the_other_parameters_adjust(ou, exact):
+    series = exact(ou(100, 3), 1)
+    fit = km.fit("ou", series)
+    low, high = fit.interval("a")
+    assert high == np.inf
+    assert fit.loglik - km.fit("ou", series, {"a": low}).loglik == pytest.approx(1.92, abs=0.1)
+
+
 def test_an_interval_stops_at_a_constraint(ou, exact):
     assert km.fit("cubic", exact(ou(1000, 0.3), 1)).interval("b")[0] == 0
 
