@@ -5,10 +5,13 @@ READY := .venv/.ready
 # Kernels, the command line and the build's helpers must all come from this environment.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book test lab lint notebooks test-install bench clean
+.PHONY: book pdf test lab lint notebooks test-install bench clean
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --all -W -n --keep-going
+
+pdf: book
+	$(BIN)/python book/_ext/pdf.py
 
 test: $(READY)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --nbval --nbval-current-env -m "not install" tests book

@@ -35,6 +35,7 @@ sphinx:
     html_css_files: [book.css]
     html_js_files: [book.js]
     html_logo: book/_static/logo.svg
+    html_use_index: false
     html_show_copyright: false
     html_context: {default_mode: auto}
     html_theme_options:

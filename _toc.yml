@@ -32,8 +32,9 @@ parts:
     chapters:
       - file: book/chapters/19_your_own_data
       - file: book/chapters/20_adding_a_process
-  - caption: The paper
+  - caption: Words, symbols and the paper
     chapters:
+      - file: book/reference/glossary
       - file: book/reference/notation
       - file: book/reference/equations
       - file: book/reference/corrections

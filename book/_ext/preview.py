@@ -80,7 +80,7 @@ def _inspect(built: Path, folder: Path, every_view: bool) -> list[str]:
             for key in ("Home", "End"):
                 explorer.locator("input").first.press(key)
                 explorer.screenshot(path=folder / f"explorer-{number}-{key.lower()}.png")
-        faults += browser.phone_faults(page)
+        faults += browser.phone_faults(page) + browser.scrolling_equations(page)
         if every_view:
             page.evaluate("scrollTo(0, 0); document.documentElement.dataset.theme = 'dark'")
             page.wait_for_timeout(500)

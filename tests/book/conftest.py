@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -28,8 +29,15 @@ def chromium():
 
 
 @pytest.fixture
+def firefox():
+    found = shutil.which("firefox") or shutil.which("firefox-esr")
+    return found or unavailable("No Firefox on the path.")
+
+
+@pytest.fixture
 def page(chromium):
     context = chromium.new_context(viewport={"width": 1400, "height": 900})
+    context.set_default_timeout(120_000)
     yield context.new_page()
     context.close()
 

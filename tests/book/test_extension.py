@@ -1,9 +1,14 @@
 import re
 
+import narrow_figures
+import numpy as np
 import pytest
 import sympy as sp
-from kmbook import bibliography, catalogue, cells, solutions
+from docutils import nodes
+from kmbook import bibliography, catalogue, cells, glossary, paper, search, solutions
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from pybtex.database import parse_string
 
@@ -95,3 +100,49 @@ def test_a_solution_folds_into_one_cell_and_its_code_is_held_to_what_it_printed(
     assert len(solutions.outdated(again)) == 1
     again.cells[1].outputs = [four]
     assert solutions.outdated(again) == []
+
+
+def test_only_the_first_use_of_a_term_is_linked_and_the_longest_wins():
+    seen = set()
+    pieces = glossary.first_uses("Linear\ndrifts are drifts; a drift is not adrift as well.", seen)
+    linked = [(words, term.heading) for words, term in pieces if term]
+    assert linked == [("Linear\ndrifts", "Linear drift"), ("drifts", "Drift")]
+    assert glossary.first_uses("The drift.", seen) == [("The drift.", None)]
+
+
+def test_the_glossary_is_in_order_and_its_tooltips_are_plain_text():
+    headings = [term.heading.lower() for term in glossary.terms()]
+    assert headings == sorted(headings)
+    assert len(headings) == glossary._SOURCE.read_text(encoding="utf-8").count("\n## ")
+    assert not any(re.search(r"[$`*\[]", term.summary) for term in glossary.terms())
+
+
+def test_an_equation_is_found_by_its_tag_or_else_where_it_is_discussed():
+    texts = ["We cover Eqs. 4 to 9.", "Eqs. 7, 8 and 9 follow from Eq. 45.", "So does Eq. 4."]
+    tagged = nodes.math_block(text=r"x \tag{8}")
+    tree = nodes.section("", *(nodes.paragraph(text=text) for text in texts), tagged)
+    found = [paper.place(tree, "Eq", number) for number in ("4", "8", "9", "3")]
+    assert found == [tree[2], tagged, tree[1], None]
+
+
+def test_search_words_lead_to_pages_that_exist():
+    root = glossary._SOURCE.parents[2]
+    written = (page for page in search.keywords() if not page.startswith(catalogue.FOLDER))
+    assert [page for page in written if not any(root.glob(f"{page}.*"))] == []
+
+
+def test_a_figure_for_a_phone_stacks_its_panels_and_leaves_the_original_alone():
+    figure = Figure(figsize=(7.2, 3.4), layout="constrained")
+    left, right = figure.subplots(1, 2, sharey=True)
+    left.set_ylabel("height")
+    figure.legend(right.plot(np.eye(6)), [f"a long label, number {n}" for n in range(6)], ncols=6)
+    figure.draw_without_rendering()
+    narrow = narrow_figures.narrow(figure)
+    narrow.draw_without_rendering()
+    first, second, _ = narrow.axes
+    assert second.bbox.y1 < first.bbox.y0 and second.get_ylabel() == "height"
+    labels = narrow.findobj(lambda text: isinstance(text, Text) and "long" in text.get_text())
+    assert len(labels) == 6
+    for box in (label.get_window_extent() for label in labels):
+        assert box.x0 >= 0 and box.x1 <= narrow.bbox.x1 and box.y0 >= first.bbox.y1
+    assert left.bbox.x1 < right.bbox.x0 and figure.legends[0].get_visible()

@@ -6,14 +6,21 @@ from functools import cache, partial
 from html.parser import HTMLParser
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
+import pdf
 import pytest
-from kmbook import browser, catalogue
+from bs4 import BeautifulSoup
+from kmbook import browser, catalogue, running
+from markdown_it import MarkdownIt
+from playwright.sync_api import expect
+from pypdf import PdfReader
 
 pytestmark = pytest.mark.site
 
 ROOT = Path(__file__).resolve().parents[2]
+CHAPTERS = ROOT / "book/chapters"
+PARSER = "html.parser"
 SOURCES = sorted(
     path.relative_to(ROOT)
     for pattern in ("*.ipynb", "chapters/*.ipynb", "reference/*.ipynb", "reference/*.md")
@@ -46,6 +53,8 @@ def test_a_page_works_from_a_folder_and_reads_on_a_dark_phone(page, site, name):
     assert page.evaluate("document.documentElement.dataset.theme") == "dark"
     found = browser.content_faults(page) + browser.phone_faults(page)
     assert found + browser.legibility_faults(page) + faults == []
+    if catalogue.FOLDER not in name:  # A plugin's formulas can be of any length.
+        assert browser.scrolling_equations(page) == []
     assert browser.data_size((site / name).read_text(encoding="utf-8")) < browser.MAX_DATA
 
 
@@ -62,6 +71,99 @@ def test_a_reader_finds_the_way_on_a_static_host(page, served):
     page.locator("a:visible", has_text="Catalogue of processes").first.click()
     page.wait_for_url("**/catalogue.html")
     assert faults == []
+
+
+SEARCHES = {
+    "Eq. 45": "08_cubic.html#paper-eq-45",
+    "equation 4": "01_langevin.html#paper-eq-4",
+    "Fig. 3": "08_cubic.html#paper-fig-3",
+    "Vasicek": "processes/ou.html",
+    "CIR": "processes/feller.html",
+    "Ornstein": "processes/ou.html",
+    "Excel": "reference/data.html",
+    "confidence interval": "reference/fitting.html",
+    "half-life": "04_linear_drift.html",
+    "detrend": "glossary.html",
+}
+
+
+def test_a_search_finds_the_right_page_among_its_first_three(page, served):
+    missed = {}
+    # The search fetches every page that it finds, only to quote from it.
+    page.route("**/book/**", lambda route: route.fulfill(body=""))
+    for query, target in SEARCHES.items():
+        page.goto(f"{served}/search.html?{urlencode({'q': query})}")
+        page.get_by_text("Search finished").wait_for()
+        links = page.locator("#search-results li > a").all()[:3]
+        found = [link.get_attribute("href") for link in links]
+        if not any(target in address for address in found):
+            missed[query] = found
+    assert missed == {}
+
+
+def test_the_map_of_the_paper_leads_into_a_dropdown(page, site):
+    chapter = BeautifulSoup((site / "book/chapters/05_quadratic_noise.html").read_bytes(), PARSER)
+    anchor = chapter.select_one(".km-dropdown span[id^='paper-eq']:has(+ .math)")["id"]
+    number = anchor.removeprefix("paper-eq-")
+    page.goto((site / "book/reference/equations.html").as_uri())
+    page.get_by_role("link", name=f"Eq. {number}", exact=True).click()
+    equation = page.locator(f"#{anchor} ~ .math mjx-container").first
+    expect(equation).to_be_in_viewport(timeout=60_000)
+    assert f"({number})" in equation.text_content()
+
+
+def test_a_term_leads_to_the_glossary_once_a_page(site):
+    article = BeautifulSoup((site / "book/chapters/06_feller.html").read_bytes(), PARSER)
+    targets = [link["href"] for link in article.select("a.km-term")]
+    assert "../reference/glossary.html#drift" in targets and len(targets) == len(set(targets))
+    assert not article.select(":is(h1, h2, summary, code, a) a.km-term")
+
+
+def test_a_downloaded_notebook_links_to_the_site(page, served):
+    page.goto(f"{served}/book/chapters/13_choosing_a_model.html")
+    with page.expect_download() as download:
+        page.locator("a[href$='.ipynb']").dispatch_event("click")
+    got, source = map(running.read, (download.value.path(), CHAPTERS / "13_choosing_a_model.ipynb"))
+    assert [c for c in got.cells if c.cell_type == "code"] == [
+        c for c in source.cells if c.cell_type == "code"
+    ]
+    tokens = MarkdownIt().parseInline(
+        " ".join(c.source for c in got.cells if c.cell_type == "markdown")
+    )
+    links = {t.attrs["href"] for t in tokens[0].children if t.type == "link_open"}
+    local = {link for link in links if not link.startswith("https://")}
+    assert local and all(link.startswith(served) and page.request.get(link).ok for link in local)
+
+
+def test_printing_from_the_dark_theme_gives_dark_ink(page, site):
+    page.emulate_media(color_scheme="dark")
+    browser.visit(page, (site / "book/chapters/03_two_limits.html").as_uri(), site.as_uri())
+    curve, figure = page.locator(".km-axes .km-intrinsic").first, page.locator("article img").first
+    expect(curve).to_have_css("stroke", "rgb(238, 241, 244)")
+    page.emulate_media(media="print")
+    expect(curve).to_have_css("stroke", "rgb(22, 25, 29)")
+    expect(figure).to_have_css("filter", "none")
+    expect(page.locator("html")).to_have_attribute("data-theme", "light")
+    assert browser.legibility_faults(page) == []
+    page.emulate_media(media="screen")
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_the_pdf_has_contents_page_numbers_and_links(chromium, site, tmp_path, monkeypatch):
+    # Three pages show it as well as the whole book, which takes a minute to print.
+    every, wanted = pdf._contents, ("index", "04_linear_drift", "glossary")
+    monkeypatch.setattr(
+        pdf, "_contents", lambda front: (c for c in every(front) if Path(c[2]).stem in wanted)
+    )
+    pdf.write(chromium, site, tmp_path / "book.pdf")
+    book = PdfReader(tmp_path / "book.pdf")
+    number = int(re.search(r"Glossary\s*(\d+)", book.pages[0].extract_text())[1])
+    lines = book.pages[number - 1].extract_text().splitlines()
+    assert "Glossary" in lines and str(number) in lines
+    links = [link.get_object() for sheet in book.pages for link in sheet.get("/Annots", [])]
+    inner = {link["/Dest"] for link in links if "/Dest" in link}
+    assert "/book-reference-glossary--drift" in inner and inner <= set(book.named_destinations)
+    assert all(link["/A"]["/URI"].startswith("https://") for link in links if "/A" in link)
 
 
 class Links(HTMLParser):

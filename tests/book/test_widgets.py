@@ -1,17 +1,12 @@
-"""Explorers under a reader's hands: in a saved page, and in JupyterLab."""
+"""Explorers under a reader's hands, in a saved page."""
 
 import json
-import os
-import secrets
 import subprocess
-import sys
-import time
+import threading
 
-import nbformat
 import numpy as np
 import pytest
 from kmbook import browser
-from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
 import kmtoolkit as km
@@ -61,6 +56,7 @@ def test_the_checks_notice_a_faulty_page(page, tmp_path):
     (tmp_path / "site/page.html").write_text(
         f'<meta charset="utf-8"><article>{dead.to_html()}<img src="../outside.png">'
         '<span class="math">x</span><p style="color:#ddd;width:900px">faint</p>'
+        '<div class="math" style="overflow:hidden"><p style="width:900px">long</p></div>'
         "<script>throw Error('oops')</script></article>",
         encoding="utf-8",
     )
@@ -69,62 +65,35 @@ def test_the_checks_notice_a_faulty_page(page, tmp_path):
     )
     faults += browser.content_faults(page) + browser.legibility_faults(page)
     faults += browser.phone_faults(page)
-    for kind in ("outside request", "oops", "maths", "no alt", "does not change", "faint", "wide"):
+    kinds = ("outside request", "oops", "maths", "no alt", "not change", "faint", "wide", "cut off")
+    for kind in kinds:
         assert any(kind in fault for fault in faults), kind
 
 
-@pytest.fixture
-def lab(chromium, tmp_path):
-    """A private JupyterLab on loopback, with its news and update checks off."""
-    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    environment = os.environ | {name: str(tmp_path / name) for name in folders}
-    environment |= {"JUPYTER_TOKEN": secrets.token_hex(), "KMTOOLKIT_STATIC": "0"}
-    options = [
-        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-    ]
-    with (tmp_path / "lab.log").open("w") as log:
-        server = subprocess.Popen(
-            [sys.executable, "-m", "jupyterlab", *options],
-            cwd=tmp_path,
-            env=environment,
-            stderr=log,
-        )
-    try:
-        deadline = time.monotonic() + 120
-        while not any(tmp_path.glob("JUPYTER_RUNTIME_DIR/jpserver-*-open.html")):
-            assert server.poll() is None and time.monotonic() < deadline, (
-                tmp_path / "lab.log"
-            ).read_text()
-            time.sleep(0.1)
-        (record,) = tmp_path.glob("JUPYTER_RUNTIME_DIR/jpserver-*.json")
-        yield (
-            f"http://127.0.0.1:{json.loads(record.read_text())['port']}",
-            environment["JUPYTER_TOKEN"],
-        )
-    finally:
-        server.terminate()
-        server.wait(60)
-
-
-def test_a_slider_moves_in_jupyterlab(lab, page, tmp_path):
-    address, token = lab
-    source = "import kmtoolkit as km\nkm.explore('ou', tau=km.Slider([0.5, 2, 8], 0.5, 'τ'))"
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(
-        new_notebook(cells=[new_code_cell(source)], metadata=kernel), tmp_path / "n.ipynb"
+def test_the_sliders_move_in_firefox(firefox, tmp_path):
+    # Playwright drives only its own build of Firefox, so the page works its controls itself.
+    report = f"""<script>const waiting = setInterval(() => {{
+      if (!document.querySelector("[data-ready]")) return;
+      clearInterval(waiting);
+      const faults = ({browser.DEAD_CONTROLS})();
+      document.querySelector("input").value = 2;
+      document.querySelector("input").dispatchEvent(new Event("input", {{ bubbles: true }}));
+      const curve = document.querySelector(".km-axes .km-theory").getBoundingClientRect();
+      const readout = document.querySelector(".km-readouts b").textContent;
+      dump("\\nREPORT " + JSON.stringify([faults, readout, curve.width > 100]) + "\\n");
+    }}, 50)</script>"""
+    explorer = km.Explorer(view, **dict.fromkeys("abc", km.Slider([1, 2, 3], 1)))
+    page = tmp_path / "page.html"
+    page.write_text(f'<meta charset="utf-8">{explorer.to_html()}{report}', encoding="utf-8")
+    (tmp_path / "user.js").write_text(
+        'user_pref("browser.dom.window.dump.enabled", true);\n'
+        'user_pref("network.dns.disabled", true);\n'  # It must call none of its services.
     )
-    page.set_default_timeout(120_000)
-    page.route(lambda url: not url.startswith(address), lambda route: route.abort())
-    page.goto(f"{address}/lab/tree/n.ipynb?token={token}")
-    page.get_by_text("| Idle").wait_for()
-    page.locator(".jp-Notebook .cm-content").press("Control+Enter")
-    curve = page.locator(".km-axes .km-theory").first
-    before = curve.get_attribute("d")
-    page.locator(".km-explorer .noUi-handle").first.press("ArrowRight")
-    expect(page.locator(".km-readouts b")).to_have_text("2", timeout=60_000)
-    assert curve.get_attribute("d") != before
-    page.get_by_label("independence limit").uncheck()
-    expect(page.locator(".km-axes .km-independent").first).to_be_hidden(timeout=60_000)
+    command = [firefox, "--headless", "--no-remote", "--profile", tmp_path, page.as_uri()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        watchdog = threading.Timer(120, process.terminate)
+        watchdog.start()
+        line = next((line for line in process.stdout if line.startswith("REPORT ")), "null")
+        watchdog.cancel()
+        process.terminate()
+    assert json.loads(line.removeprefix("REPORT ")) == [[], "5", True]

@@ -332,5 +332,4 @@ def test_every_equation_has_a_test_and_a_row_in_the_book():
     names = [name for name in globals() if name.startswith("test_eq_")]
     assert {int(n) for name in names for n in re.findall(r"\d+", name)} == numbered
     page = (Path(__file__).parents[2] / "book/reference/equations.md").read_text(encoding="utf-8")
-    cells = re.findall(r"^\| ([\d, ]+) \|", page, re.MULTILINE)
-    assert {int(n) for cell in cells for n in cell.split(",")} == numbered
+    assert {int(n) for n in re.findall(r"\[Eq\. (\d+)\]", page)} == numbered

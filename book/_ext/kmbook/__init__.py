@@ -39,9 +39,9 @@ def _link_repository(app: Sphinx, config: Any) -> None:
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    from kmbook import api, bibliography, catalogue, generated, pages
+    from kmbook import api, bibliography, catalogue, generated, glossary, pages, paper, search
 
-    for part in (pages, generated, catalogue, bibliography, api):
+    for part in (pages, generated, catalogue, bibliography, api, glossary, paper, search):
         part.setup(app)
     app.connect("config-inited", _link_repository)
     app.connect("doctree-read", _keep_tags_outermost)

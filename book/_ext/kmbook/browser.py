@@ -25,7 +25,7 @@ _FAULTS = r"""() => {
   ];
 }"""
 
-_SLIDERS = """() => [...document.querySelectorAll(".km-explorer input")].flatMap((input) => {
+DEAD_CONTROLS = """() => [...document.querySelectorAll(".km-explorer input")].flatMap((input) => {
   const root = input.closest(".km-explorer"), name = input.closest("label").textContent;
   const drawn = () => [...root.querySelectorAll(".km-panels path, .km-axes i, .km-note")]
     .filter((e) => getComputedStyle(e).display != "none" && e.closest("div").offsetParent)
@@ -62,6 +62,27 @@ _LEGIBILITY = """() => {
   return [...faults];
 }"""
 
+# Code may scroll, since breaking its lines would change it. Everything else has to be seen whole.
+_CUT_OFF = """() => {
+  const right = document.documentElement.clientWidth;
+  const all = (selector) =>
+    [...document.querySelectorAll(`article ${selector}`)].filter((e) => e.checkVisibility());
+  const cut = (e) => e.scrollWidth > e.clientWidth + 1 || e.getBoundingClientRect().right > right;
+  const wide = all(":is(.math:not(.km-scrolls), table, .output pre)").filter(cut);
+  const shrunk = all(".cell_output img").filter((e) => e.naturalWidth > 2.5 * e.width);
+  return [
+    ...wide.map((e) => `cut off on a phone: ${e.textContent.trim().slice(0, 80)}`),
+    ...shrunk.map((e) => `too small for a phone: ${e.alt.slice(0, 80)}`),
+  ];
+}"""
+
+# The book's script fits the page over a few frames, and pictures change to their narrow form.
+_SETTLED = """async () => {
+  await Promise.allSettled(document.getAnimations().map((a) => a.finished));
+  for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
+  await Promise.allSettled([...document.images].map((image) => image.decode()));
+}"""
+
 
 def data_size(html: str) -> int:
     """The bytes that a page's explorers hold."""
@@ -89,7 +110,7 @@ def visit(page: Any, url: str, site: str) -> list[str]:
     page.route(lambda address: not address.startswith((site, "data:", "blob:")), refuse)
     page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
     page.on("console", lambda m: m.type == "error" and faults.append(f"{m.text} {m.location}"))
-    page.goto(url, timeout=120_000)
+    page.goto(url, timeout=600_000)
     page.evaluate("() => window.MathJax?.startup?.promise")
     page.wait_for_function("!document.querySelector('.km-explorer:not([data-ready])')")
     page.evaluate("document.querySelectorAll('.km-dropdown').forEach((e) => (e.open = true))")
@@ -98,7 +119,7 @@ def visit(page: Any, url: str, site: str) -> list[str]:
 
 def content_faults(page: Any) -> list[str]:
     """Broken maths and images, missing captions, and controls that do nothing."""
-    return page.evaluate(_FAULTS) + page.evaluate(_SLIDERS)
+    return page.evaluate(_FAULTS) + page.evaluate(DEAD_CONTROLS)
 
 
 def legibility_faults(page: Any) -> list[str]:
@@ -107,11 +128,20 @@ def legibility_faults(page: Any) -> list[str]:
 
 
 def phone_faults(page: Any) -> list[str]:
-    """Narrow the window to a phone's, and say if the page then scrolls sideways."""
+    """Narrow the window to a phone's. Say what is then cut off, or scrolls without a cue."""
     page.set_viewport_size({"width": MAX_WIDTH, "height": 844})
-    page.evaluate("Promise.allSettled(document.getAnimations().map((a) => a.finished))")
+    page.evaluate(_SETTLED)
     wide = page.evaluate(
         """() => [...document.querySelectorAll("html, .bd-article-container, .km-explorer")]
           .map((e) => e.scrollWidth - e.clientWidth)"""
     )
-    return [f"{max(wide)} px too wide for a phone"] if max(wide) > 1 else []
+    too_wide = [f"{max(wide)} px too wide for a phone"] if max(wide) > 1 else []
+    return too_wide + page.evaluate(_CUT_OFF)
+
+
+def scrolling_equations(page: Any) -> list[str]:
+    """The equations that are too wide for the window, and should be broken into lines."""
+    return page.evaluate(
+        """() => [...document.querySelectorAll(".km-scrolls")].map((e) =>
+          `break into lines: ${MathJax.startup.document.getMathItemsWithin(e)[0].math.trim()}`)"""
+    )

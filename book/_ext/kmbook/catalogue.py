@@ -35,15 +35,21 @@ def slugs() -> dict[str, str]:
     return found
 
 
+def _title(p: km.Process) -> str:
+    return plain(p.title or p.name)
+
+
 def table(for_site: bool) -> str:
     """A row for each process. Their own pages exist only on the site."""
-    rows = ["| process | drift $D_1$ | diffusion $D_2$ | what it is |", "|---|---|---|---|"]
+    rows = ["| process | name | drift $D_1$ | diffusion $D_2$ | what it is |", "|---" * 5 + "|"]
     for slug, name in slugs().items():
         p = km.process(name)
         # A bar would end the table's cell.
         drift, noise = (sp.latex(e).replace("|", r"\vert ") for e in (p.drift, p.diffusion))
-        link = f"[{plain(name)}](processes/{slug}.md)" if for_site else plain(name)
-        rows.append(f"| {link} | ${drift}$ | ${noise}$ | {plain(p.description)} |")
+        link = f"[{_title(p)}](processes/{slug}.md)" if for_site else _title(p)
+        names = ", ".join(map(plain, (name, *p.aliases)))
+        cells = (link, names, f"${drift}$", f"${noise}$", plain(p.description))
+        rows.append(f"| {' | '.join(cells)} |")
     return "\n\n".join(["\n".join(rows), *map(plain, km.processes().problems)])
 
 
@@ -124,6 +130,16 @@ def _facts(p: km.Process) -> Iterator[str]:
         f"${sp.latex(p.symbols[n])} = {sp.latex(sp.Float(v, 6))}$" for n, v in p.parameters.items()
     )
     yield f"- **Defaults:** {', '.join(values) or 'it has no parameters'}"
+    yield f"- **Name in code:** {' or '.join(map(plain, (p.name, *p.aliases)))}"
+    if p.jumps:
+        rate, size, mean = map(sp.latex, (p.jumps.rate, p.jumps.size, p.jumps.mean))
+        yield (
+            f"- **Jumps:** $dJ$ is zero except at jumps, which come at the rate ${rate}$. Their "
+            f"lengths are Gaussian, with mean ${mean}$ and standard deviation ${size}$"
+        )
+    if p.derived:
+        usual = (f"${sp.latex(sp.Symbol(n))} = {sp.latex(e)}$" for n, e in p.derived.items())
+        yield f"- **Also written with:** {', '.join(usual)}"
     if p.constraints:
         yield f"- **Constraints:** {', '.join(f'${sp.latex(c)}$' for c in p.constraints)}"
     if p.domain.has(sp.Piecewise):
@@ -161,13 +177,19 @@ def _explorer(p: km.Process) -> str:
     return f"{fence}{{raw}} html\n{figure}\n{fence}"
 
 
+def _langevin(p: km.Process) -> str:
+    drift = rf"\left({sp.latex(p.drift)}\right) dt"
+    noise = rf"\sqrt{{{sp.latex(2 * p.diffusion)}}}\, dW" + (" + dJ" if p.jumps else "")
+    gap = r"\\ &" if sp.count_ops(p.drift) + sp.count_ops(p.diffusion) > _LINE / 3 else ""
+    return rf"\begin{{aligned}} dx ={{}} & {drift} {gap} + {noise} \end{{aligned}}"
+
+
 def page(p: km.Process) -> str:
     """The process's page, in MyST."""
-    noise = sp.latex(2 * p.diffusion)
     parts = [
-        f"# {plain(p.name)}",
+        f"# {_title(p)}",
         plain(p.description),
-        f"$$\ndx = \\left({sp.latex(p.drift)}\\right) dt + \\sqrt{{{noise}}}\\, dW\n$$",
+        f"$$\n{_langevin(p)}\n$$",
         "\n".join(_facts(p)),
         "## Explore",
         f"````python\nkm.explore({p.name!r})\n````",

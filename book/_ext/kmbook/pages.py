@@ -12,7 +12,7 @@ from sphinx.environment import BuildEnvironment
 from sphinx.errors import ExtensionError
 from sphinx.util import logging
 
-from kmbook import cells, running, solutions
+from kmbook import cells, pictures, running, solutions
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +42,7 @@ class Notebooks:
             page = cells.for_page(
                 notebook, chapter[1] if chapter else "", lambda m: logger.warning(m, location=name)
             )
+            pictures.add_narrow_forms(page, name, Path(app.outdir))
             source[0] = nbformat.writes(page)
 
     def stop(self, app: Sphinx, error: Exception | None) -> None:

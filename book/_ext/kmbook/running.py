@@ -16,7 +16,9 @@ def run(notebook: NotebookNode, for_site: bool) -> NotebookNode:
     environment.pop("MPLBACKEND", None)
     arguments = ["--HistoryManager.enabled=False", "--log-level=ERROR"]
     if for_site:
-        arguments.append("--InlineBackend.figure_formats=retina")
+        arguments += ["--InlineBackend.figure_formats=retina", "--ext=narrow_figures"]
+        paths = [str(Path(__file__).parents[1]), environment.get("PYTHONPATH")]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     with tempfile.TemporaryDirectory() as folder:
         client = NotebookClient(
             notebook,
