@@ -90,6 +90,20 @@ def density_bias(p, tau, millions, draw):
     return list((below - shares) / np.sqrt(shares * (1 - shares) / 1e6))
 
 
+def exposure_bias(millions):
+    """With linear drift the correlation is exponential, which fixes the variance of a mean."""
+    print("\nthe variance of a mean over a = 1 times      0.1      1      3")
+    rng = np.random.default_rng(0)
+    for p in (km.process("ou"), km.process("feller", a=1), km.process("jump_ou")):
+        steady, found = km.stationary(p), []
+        for u in (0.1, 1, 3):
+            options = {"paths": millions * 500_000, "rng": rng, "sensor": km.Sensor(exposure=u)}
+            squares = (km.simulate(p, 2, u, **options).values - steady.mean) ** 2
+            expected = steady.std**2 * 2 * (u + np.expm1(-u)) / u**2
+            found.append((squares.mean() - expected) / (squares.std() / 1e3))
+        print(f"{p.name:42}" + "".join(f"{figure:7.2f}" for figure in found), flush=True)
+
+
 def bias(millions, only, scheme):
     print(f"{'the largest, in':30} D~k at T/50  T/8     T  density at 3T  seconds per 1e6 at T")
     figures = []
@@ -129,3 +143,5 @@ if __name__ == "__main__":
     parser.add_argument("--scheme", default="auto", choices=["auto", "taylor"])
     arguments = parser.parse_args()
     bias(arguments.millions, arguments.only, arguments.scheme)
+    if arguments.only == [""]:
+        exposure_bias(arguments.millions)

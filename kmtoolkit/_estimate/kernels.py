@@ -66,8 +66,13 @@ def to_bins(x: Any, edges: Any, table: Any, cells: Any) -> None:
     for t in range(len(x)):
         found = table[np.uint16(cells[t])]
         if found == UNDECIDED:
-            inside = edges[0] <= x[t] < edges[-1]
-            found = np.searchsorted(edges, x[t], side="right") - 1 if inside else OUTSIDE
+            # By hand, because np.searchsorted takes as long to compile as all these loops.
+            found, beyond = 0, len(edges) - 1
+            while beyond - found > 1:
+                middle = (found + beyond) // 2
+                found, beyond = (middle, beyond) if edges[middle] <= x[t] else (found, middle)
+            if not edges[0] <= x[t] < edges[-1]:
+                found = OUTSIDE
         cells[t] = found
 
 
@@ -76,7 +81,8 @@ def drop_joins(bins: Any, joins: Any, lag: int) -> None:
     """Mark the pairs that start in one run and end in the next."""
     done = 0
     for join in joins:
-        bins[max(join - lag, done) : join] = OUTSIDE
+        for t in range(max(join - lag, done), min(join, len(bins))):
+            bins[t] = OUTSIDE
         done = join
 
 

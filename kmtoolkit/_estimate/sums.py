@@ -79,7 +79,8 @@ class Summation:
         bins = self.bins.locate(x[:stop])
         within = np.searchsorted(self.starts, [block.offset + 1, block.offset + len(x)])
         joins = self.starts[slice(*within)] - block.offset
-        kernels.drop_joins(bins, joins, lag)
+        if joins.size:  # Most series have one run, and need not wait for this to compile.
+            kernels.drop_joins(bins, joins, lag)
 
         count, groups = len(self.bins.anchors), -(-self.highest_order // LANES)
         pairs, overlaps = kernels.zeros(count, 1 + 3 * groups), kernels.zeros(count, 1 + 2 * groups)
