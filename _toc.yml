@@ -44,6 +44,7 @@ parts:
       - file: book/reference/catalogue
         sections:
           - glob: book/reference/processes/*
+      - file: book/reference/models
       - file: book/reference/theory
       - file: book/reference/simulation
       - file: book/reference/data

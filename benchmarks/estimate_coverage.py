@@ -1,7 +1,8 @@
 """How often the 95% intervals of `km.estimate` hold the theory at the bin's mean.
 
 Run as ``python benchmarks/estimate_coverage.py [SEEDS]``. "Outer" is the two lowest and the two
-highest bins that have a value. The last column counts the estimates that report heavy tails.
+highest bins that have a value. The last two columns are for D4: the share of the estimates in which
+heavy tails made its errors infinite, and its coverage in the others.
 """
 
 import sys
@@ -30,11 +31,15 @@ CASES = [
     ("cubic", CUBIC, 20_000, 0.5, 10, None),
     ("hull_white, A = a/10", km.process("hull_white", a=1, b=1, A=0.1), 20_000, 0.5, 1, None),
     ("hull_white, A = 0.4 a", km.process("hull_white", a=1, b=1, A=0.4), 20_000, 1, 1, None),
+    ("hull_white, A = 0.4 a", km.process("hull_white", a=1, b=1, A=0.4), 1000, 1, 1, None),
+    ("hull_white, A = 0.8 a", km.process("hull_white", a=1, b=1, A=0.8), 20_000, 1, 1, None),
+    ("quadratic_noise, A = 0.3 a", km.process("quadratic_noise", A=0.3), 20_000, 1, 1, None),
+    ("jump_ou", km.process("jump_ou"), 20_000, 0.1, 1, None),
 ]
 
 
 def coverage(p, n, dt, lag, bins, seeds):
-    every, outer, flagged = [], [], 0
+    every, outer, known = [], [], []
     for seed in range(seeds):
         e = km.estimate(km.simulate(p, n, dt, rng=seed), lag, ORDERS, bins)
         filled = np.isfinite(e[1])
@@ -42,14 +47,17 @@ def coverage(p, n, dt, lag, bins, seeds):
         held = np.array([abs(e[k][filled] - c[k]) < 1.96 * e.errors[k][filled] for k in ORDERS])
         every.append(held)
         outer.append(held[:, [0, 1, -2, -1]])
-        flagged += any("heavy tails" in problem for problem in e.problems)
+        if np.isfinite(e.errors[4]).any():
+            known.append(held[-1])
     shares = (100 * np.concatenate(held, axis=1).mean(axis=1) for held in (every, outer))
-    return *(" / ".join(f"{share:.1f}" for share in row) for row in shares), flagged
+    columns = [" / ".join(f"{share:.1f}" for share in row) for row in shares]
+    if_known = f"{100 * np.concatenate(known).mean():.1f}" if known else ""
+    return *columns, f"{100 - 100 * len(known) / seeds:.0f}", if_known
 
 
 def main(seeds=200):
-    print("| process | samples | dt | lag | bins | all: D1 / D2 / D4 | outer | flagged |")
-    print("|---" * 8 + "|")
+    print("| process | samples | dt | lag | bins | all: D1 / D2 / D4 | outer | unknown | rest |")
+    print("|---" * 9 + "|")
     for label, p, n, dt, lag, bins in CASES:
         count = "default" if bins is None else bins if np.isscalar(bins) else len(bins) - 1
         row = (label, f"{n:,}", dt, lag, count, *coverage(p, n, dt, lag, bins, seeds))

@@ -14,7 +14,7 @@ from kmtoolkit._simulate import compiler, kernels, steps, transitions, workers
 from kmtoolkit._simulate.kernels import ROUGH, SQUARE_ROOT, Readings, StepTable, TransitionTable
 from kmtoolkit._simulate.source import Equation
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.errors import InputError, KMError, NoSteadyState, NotAvailable
+from kmtoolkit._support.errors import InputError, KMError, NotAvailable
 from kmtoolkit._theory.boundaries import boundaries
 from kmtoolkit._theory.stationary import stationary
 
@@ -50,8 +50,8 @@ def from_steady_state(p: Process, out: Floats, rng: np.random.Generator) -> None
     """Fill a flat array with independent draws."""
     try:
         steady = stationary(p)
-    except NoSteadyState as error:
-        raise NoSteadyState(f"{error} To simulate it, give a starting point as x0=.") from None
+    except NotAvailable as error:
+        raise type(error)(f"{error} To simulate it, give a starting point as x0=.") from None
     for first in range(0, len(out), _BLOCK):
         block = out[first : first + _BLOCK]
         block[:] = steady.sample(len(block), rng)

@@ -16,9 +16,9 @@ def singular_points(p: Process) -> tuple[float, ...]:
 
     Beside a harmless 0/0, as in sin(x)/x, the derivatives are all rounding error.
     """
-    both = sp.Tuple(p.drift, p.diffusion)
-    divisors = {e.base for e in both.atoms(sp.Pow) if e.base.has(x) and e.exp.is_negative}
-    divisors |= {sp.cos(e.args[0]) for e in both.atoms(sp.tan)}
+    parts = sp.Tuple(*p._parts)
+    divisors = {e.base for e in parts.atoms(sp.Pow) if e.base.has(x) and e.exp.is_negative}
+    divisors |= {sp.cos(e.args[0]) for e in parts.atoms(sp.tan)}
     zeros = [sign_changes(p, partial(p.evaluate, divisor)) for divisor in divisors]
     found, (low, high) = np.concatenate([[], *zeros]), p.bounds
     if not np.isfinite(p.D1(0) + p.D2(0)):

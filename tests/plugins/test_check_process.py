@@ -83,6 +83,35 @@ def test_a_missing_factor_is_named(order, factor, hint):
     assert hint in faults(with_formula(FELLER, order, "exact", lambda e: factor * e))[-1]
 
 
+JUMP_OU = km.process("jump_ou")
+
+
+def test_a_formula_must_count_the_jumps():
+    right = km.formula(JUMP_OU, 2)
+    assert not check_process(with_formula(JUMP_OU, 2, "exact", lambda _: right)).problems
+    without = with_formula(JUMP_OU, 2, "exact", lambda _: km.formula(OU, 2))
+    assert "must tend to D2 = 0.538, but it tends to 0.25" in only_fault(without)
+
+
+def test_a_sampler_must_count_the_jumps():
+    def without(rng, x0, tau, a, b, C, rate, size):
+        spread = math.sqrt(-C * math.expm1(-2 * a * tau) / a)
+        return b / a + (x0 - b / a) * math.exp(-a * tau) + spread * rng.standard_normal()
+
+    assert only_fault(bare(JUMP_OU, sampler=without)).startswith("sampler: its draws have")
+
+
+@pytest.mark.parametrize(
+    ("jumps", "start"),
+    [
+        (km.Jumps(1, 1, sp.log(x)), "jumps: log(x) is not a real number at x = -1"),
+        (km.Jumps(1 / (x - 2) ** 2, 1), "jumps: (x - 2)**(-2) is infinite at x = 2"),
+    ],
+)
+def test_a_fault_in_the_jumps_is_located(jumps, start):
+    assert only_fault(km.Process("own", -x, 1, {}, jumps=jumps)).startswith(start)
+
+
 def test_the_papers_misprinted_feller_coefficient_is_caught():
     printed = (1 - z) ** 2 * ((x - b / a) ** 2 + B * b / a**2) / (2 * tau)
     fault = only_fault(with_formula(FELLER, 2, "exact", lambda _: printed))

@@ -41,8 +41,7 @@ def euler(start, dt, equation, rng, paths=400, n=25, steps=200):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_fit_recovers_the_values(name, rng):
-    true, *recipe = CASES[name]
-    dt, start, equation = recipe
+    true, dt, start, equation = CASES[name]
     found = km.fit(name, euler(start, dt, equation, rng))
     for key, value in true.items():
         assert abs(found.values[key] - value) < 4 * found.errors[key] < abs(value), found

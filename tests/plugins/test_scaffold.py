@@ -28,6 +28,13 @@ def test_a_new_plugin_passes_its_tests_and_its_notebook_runs(tmp_path, install):
     assert names["p"] == km.process(name)
 
 
+def test_the_jumps_that_a_new_plugin_offers_pass_the_check(tmp_path, install):
+    source = (new_plugin("leaping", tmp_path) / "kmtoolkit_leaping.py").read_text("utf-8")
+    install("leaping", source.replace("# jumps=", "jumps="))
+    report = km.testing.check_process("leaping")
+    assert "jumps" in report.checks and not report.problems
+
+
 def test_nothing_is_overwritten(tmp_path):
     readme = new_plugin("well", tmp_path) / "README.md"
     readme.write_text("mine")
@@ -37,7 +44,8 @@ def test_nothing_is_overwritten(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "2wells", "a b", "../up", "a/b", "well_", "é", "a\n", "x" * 61, "ou", "Hull-White"]
+    "name",
+    ["", "2wells", "a b", "../up", "a/b", "well_", "é", "a\n", "x" * 61, "ou", "CIR", "Hull-White"],
 )
 def test_an_unusable_name_is_refused_and_nothing_is_written(name, tmp_path):
     with pytest.raises(km.InputError, match=r"cannot name a plugin|is taken"):

@@ -80,6 +80,20 @@ def test_a_rate_that_rises_steeply_costs_little():
     assert ends(p, -10, 1, 300).max() < 15
 
 
+@pytest.mark.parametrize("scheme", ["exact", "taylor"])
+def test_paths_start_and_stay_in_the_steady_state_that_the_jumps_make(scheme):
+    for sample in km.simulate("jump_ou", 2, 1, rng=0, paths=20_000, scheme=scheme).values.T:
+        assert standard_errors(sample**2, 0.25 + 0.4 * 1.2**2 / 2) < 4
+
+
+def test_a_double_well_with_jumps_agrees_with_theory():
+    jumps = km.Jumps(0.3 * (1 + x**2), 0.5 + 0.2 * sp.tanh(x), -x / 3)
+    p = km.Process("own", x - x**3, 0.2, {}, jumps=jumps)
+    moved, theory = ends(p, 0.8, 1) - 0.8, km.coefficients(p, 0.8, 1, (1, 2, 4))
+    for k in theory.orders:
+        assert standard_errors(moved**k / math.factorial(k), theory[k]) < 4
+
+
 def test_a_rate_past_all_reach_is_refused():
     with pytest.raises(km.InputError, match="past the limit"):
         km.simulate(LINEAR.with_parameters(rate=1e13), 10, 1, x0=0)
