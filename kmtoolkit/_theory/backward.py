@@ -1,31 +1,33 @@
 """Conditional moments of any process, with the domain, mesh and time step chosen and checked."""
 
-import math
 from bisect import bisect_left
+from contextlib import suppress
 
 import numpy as np
 from scipy.special import factorial
 
 from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import NotAvailable
 from kmtoolkit._theory import mesh
 from kmtoolkit._theory.binomial import shifted_moment
-from kmtoolkit._theory.boundaries import Boundary, boundaries
+from kmtoolkit._theory.boundaries import boundaries
+from kmtoolkit._theory.domain import Domain, both_ways, diverges
 from kmtoolkit._theory.elements import solve
-from kmtoolkit._theory.jumps import jump_range
+from kmtoolkit._theory.long_times import long_time_moments
 from kmtoolkit._theory.operators import CHECK_DEGREE, DEGREE, MOST_DENSE_ELEMENTS
 from kmtoolkit._theory.panels import Piecewise
-from kmtoolkit._theory.reach import Reach, reach
+from kmtoolkit._theory.stationary import stationary
 
 TOLERANCE = 1e-6
 _USELESS = 1e-3  # Past this relative error a value is withheld.
 _BUDGET = 200_000  # Elements times steps times orders: about a second.
 _FULL_MATRIX_COST = 3
-_RARE_JUMPS = 24  # In e-folds: the domain ends where jumps carry paths so rarely.
 _FIRST_STEPS = 8
 _FIRST_ROUGHNESS, _LEAST_ROUGHNESS = 3e-7, 1e-10  # What an element's last terms may amount to.
 _HEAVY_TAIL = 300  # A domain this many times wider than the paths' range has a heavy tail.
-_MOST_DISCOUNT = 11  # In e-folds: errors where paths rarely go count less, but always count.
+_LONG = 100  # A tau is long if noise could cross the paths' range, or relax, so many times in it.
+_FORGOTTEN = 80  # After so many relaxation times, no start is remembered.
 
 
 def numerical_moments(
@@ -53,7 +55,7 @@ def numerical_moments(
             jobs.setdefault((first, len(x0) - last), []).append(k)
     for (first, last), group in jobs.items():
         with np.errstate(all="ignore"):
-            found, change, relative = _in_parts(p, x0[first:last], tau, max(group), centred)
+            found, change, relative = _best(p, x0[first:last], tau, max(group), centred)
         for k in group:
             values[k][first:last] = np.where(relative[k] < _USELESS, found[k], np.nan)
             errors[k][first:last] = change[k]
@@ -67,19 +69,13 @@ def numerical_moments(
     return values, errors, problems
 
 
-def _diverges(end: Boundary, order: int) -> bool:
-    # From an entrance at infinity, the conditional density has the stationary tail at once.
-    heavy = end.kind == "entrance" and order >= end.decay
-    return math.isinf(end.position) and (end.reachable or heavy)
-
-
 def _divergent_count(p: Process, x0: Floats, tau: float, order: int, side: int) -> int:
     """How many of the points nearest one end have not even a plateau."""
-    if not _diverges(boundaries(p)[side], order):
+    if not diverges(boundaries(p)[side], order):
         return 0
 
     def has_plateau(start: float) -> bool:
-        ways = _ways(p, np.array([start, start]), tau)
+        ways = both_ways(p, np.array([start, start]), tau)
         return ways[side].has_plateau(order, max(way.typical for way in ways))
 
     inward = x0[::-1] if side else x0
@@ -87,7 +83,7 @@ def _divergent_count(p: Process, x0: Floats, tau: float, order: int, side: int) 
 
 
 def _divergence(p: Process, order: int, infinite: int, total: int) -> list[str]:
-    ends = [end for end in boundaries(p) if _diverges(end, order)]
+    ends = [end for end in boundaries(p) if diverges(end, order)]
     if not ends:
         return []
     cause = (
@@ -126,6 +122,44 @@ def _roughness(values: Floats, terms: Floats, least: Floats, width: float) -> Fl
     return np.nan_to_num(last[: len(least)] / size, nan=1.0)[1:].max(axis=(0, 1))
 
 
+def _best(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats:
+    """Values, errors and relative errors, by order and start, from the solver that suits tau."""
+    ways = both_ways(p, x0[[0, -1]], tau)
+    low, high = x0[0] - ways[0].typical, x0[-1] + ways[1].typical
+    long = p._as_diffusion.D2((low + high) / 2) * tau > _LONG * (high - low) ** 2
+    if p.jumps:
+        # Rounding grows with tau, but the moments stop changing once the start is forgotten.
+        with suppress(NotAvailable):
+            tau = min(tau, _FORGOTTEN * stationary(p).relaxation_time) if long else tau
+        return _in_parts(p, x0, tau, top, centred)
+    result = np.full((3, max(top, 2) + 1, len(x0)), np.inf)
+    solvers = [_on_a_chain, _in_parts] if long else [_in_parts]
+    if not long and np.median(np.abs(p.D1(x0, 1))) * tau > _LONG:
+        solvers.append(_on_a_chain)
+    for solver in solvers:
+        failed = np.flatnonzero(result[2, 1 : top + 1].max(axis=0) > TOLERANCE)
+        if len(failed):
+            with suppress(NotAvailable):  # The chain needs a steady state.
+                found = solver(p, x0[failed], tau, top, centred)
+                result[..., failed] = np.where(
+                    found[2] <= result[2][:, failed], found, result[..., failed]
+                )
+    return result
+
+
+def _on_a_chain(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats:
+    scale = factorial(np.arange(max(top, 2) + 1))[:, None]
+    for values, errors in long_time_moments(stationary(p)._density, x0, tau, max(top, 2), centred):
+        relative = _relative(errors / scale, values / scale, np.inf)
+        if relative[1 : top + 1].max() <= TOLERANCE:
+            break
+    return np.array([values, errors, relative])
+
+
+def _relative(errors: Floats, m: Floats, width: float) -> Floats:
+    return np.nan_to_num(errors / (np.abs(m) + 100 * _floors(m, width)), nan=np.inf)
+
+
 def _in_parts(
     p: Process, x0: Floats, tau: float, top: int, centred: bool, retries: int = 2
 ) -> Floats:
@@ -138,49 +172,11 @@ def _in_parts(
     return result
 
 
-class _Domain:
-    """Where paths from `x0` go within tau, and how much each place counts for the moments."""
-
-    def __init__(self, p: Process, x0: Floats, tau: float, top: int) -> None:
-        self.span = x0[[0, -1]]
-        ways = _ways(p, self.span, tau)
-        self.typical = max(way.typical for way in ways)
-        starts = self.span
-        if p.jumps:
-            self.span = np.clip(x0[[0, -1]] + [-ways[0].typical, ways[1].typical], *p.bounds)
-            starts = np.array(
-                [jump_range(p, self.span[side], side, tau, _RARE_JUMPS + top) for side in (0, 1)]
-            )
-            ways = _ways(p, starts, tau)
-        self.walls, self.nearer_walls = np.transpose(
-            [
-                way.walls(top, self.typical, _diverges(end, top))
-                for way, end in zip(ways, boundaries(p), strict=True)
-            ]
-        )
-        self.first_mesh = mesh.first_mesh(p, self.span, tau, ways, self.walls)
-        rarity = _RARE_JUMPS if p.jumps else 0
-        below, above = (way.margin(top, self.typical) + rarity for way in ways)
-        self._places = np.r_[ways[0].points[::-1], self.span, ways[1].points]
-        self._margins = np.r_[below[::-1], 0, 0, above]
-
-    def weights(self, edges: Floats) -> Floats:
-        """How much each element's errors count: less where paths rarely go."""
-        margin = np.interp(edges, self._places, self._margins)
-        weights = np.exp(-np.minimum(margin[1:], margin[:-1]).clip(0, _MOST_DISCOUNT))
-        weights[(edges[1:] >= self.span[0]) & (edges[:-1] <= self.span[1])] = 1
-        return weights
-
-
-def _ways(p: Process, starts: Floats, tau: float) -> list[Reach]:
-    return [reach(p._as_diffusion, start, side, tau) for side, start in enumerate(starts)]
-
-
 def _converge(
     p: Process, x0: Floats, tau: float, top: int, centred: bool
 ) -> tuple[Floats, Floats, Floats]:
     """Refine until a cruder solution on a smaller domain agrees. Rows are orders from zero."""
-    domain = _Domain(p, x0, tau, top)
+    domain = Domain(p, x0, tau, top)
     edges = domain.first_mesh
     solved = max(top, 2)  # The second moment is the yardstick for the first.
     width = 3 * domain.typical + x0[-1] - x0[0]
@@ -214,8 +210,7 @@ def _converge(
         smaller = mesh.with_layers(p, mesh.between(edges, domain.nearer_walls), tau)
         _, terms = solve(p, smaller, CHECK_DEGREE, steps * 3 // 4, tau, solved, origin)
         change = np.abs(fine - at_starts(smaller, terms))
-        size = np.abs(fine) + 100 * _floors(fine, width)
-        relative = np.nan_to_num(change / size, nan=np.inf)
+        relative = _relative(change, fine, width)
         worst = relative[1 : top + 1].max()
         stalled = steps >= 32 and previous / 2 < worst < 0.1
         if exhausted or stalled or worst <= TOLERANCE:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal
+from scipy.special import exprel
 
+from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
 
 
@@ -51,3 +53,16 @@ class ReversibleChain:
             tol=1e-170,  # The square of anything smaller underflows.
         )
         return (unit * roots) ** 2
+
+
+def chain_on(p: Process, nodes: Floats, exponent: Floats, tails: Floats) -> ReversibleChain:
+    """A cell around each node, given log(D2 * density) there and the mass beyond both ends."""
+    widths, middles = np.diff(nodes), (nodes[1:] + nodes[:-1]) / 2
+    # Half cells take D2 from their middle, as it may step at a node.
+    halves = np.log(widths / 2 / p.D2(middles))
+    log_mass = exponent + np.logaddexp(np.r_[-np.inf, halves], np.r_[halves, -np.inf])
+    with np.errstate(divide="ignore"):
+        log_mass[[0, -1]] = np.logaddexp(log_mass[[0, -1]], np.log(tails))
+    # Scharfetter and Gummel's conductance stays finite on a barrier too steep for the grid.
+    lower = np.minimum(exponent[1:], exponent[:-1])
+    return ReversibleChain(log_mass, lower - np.log(exprel(-np.abs(np.diff(exponent))) * widths))

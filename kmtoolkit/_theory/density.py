@@ -71,8 +71,8 @@ class StationaryDensity:
         p = self.process
         # Between these turning points, the mass for each unit of noise-scaled length is monotone.
         turns = sign_changes(p, lambda x: p.D1(x) - p.D2(x, 1) / 2, _nearest(landmarks(p), 8))
-        turns = _nearest(turns, _MOST_TURNS)
-        self.edges = with_landmarks(p, _ladders(p, turns))
+        turns = self.all_turns = np.sort(_nearest(turns, _MOST_TURNS))
+        self.edges = with_landmarks(p, ladders(p, turns))
         self._peak = float(self.edges[np.abs(self.edges).argmin()])
         for _ in range(_MOST_ROUNDS):
             level = self._integrate()
@@ -85,7 +85,7 @@ class StationaryDensity:
             first, last = max(alive[0] - 1, 0), min(alive[-1] + 1, len(level) - 1)
             error = np.abs(self._exponent.terms[first:last, -2:]).max(axis=1)
             self.edges, level = self.edges[first : last + 1], level[first : last + 1]
-            self.turns = np.sort(turns[(self.edges[0] < turns) & (turns < self.edges[-1])])
+            self.turns = turns[(self.edges[0] < turns) & (turns < self.edges[-1])]
             pieces, rough = self._pieces(level, error)
             if pieces.max() == 1 or pieces.sum() > _MOST_PANELS:
                 break
@@ -134,6 +134,10 @@ class StationaryDensity:
         """The log of the density, for x on the mesh."""
         return self._exponent(x) - np.log(self.process.D2(x)) - self._log_norm
 
+    def mass_beyond(self, marks: Floats) -> Floats:
+        """The mass of each tail if sorted `marks` reach the rim of the mesh there, else zero."""
+        return self.tails * (marks[[0, -1]] == self.edges[[0, -1]])
+
     def _log_beyond(self, side: int, x: Floats) -> Floats:
         """The log of the mass between `x` and one end, for x beyond the mesh."""
         ratio = np.abs(x - self._origins[side]) / self._reach[side]
@@ -169,7 +173,7 @@ class StationaryDensity:
     def _far_exponent(self, x: Floats) -> Floats:
         """The integral of D1/D2 from the peak, on panels that reach all of `x`."""
         p = self.process
-        edges = np.union1d(with_landmarks(p, _ladders(p, self.turns)), [*x, self._peak])
+        edges = np.union1d(with_landmarks(p, ladders(p, self.all_turns)), [*x, self._peak])
         edges = edges[(min(x.min(), self._peak) <= edges) & (edges <= max(x.max(), self._peak))]
         slope = Piecewise.of(lambda at: p.D1(at) / p.D2(at), subdivide(edges, 4))
         areas = slope.terms[:, 0] * np.diff(slope.edges)
@@ -182,7 +186,7 @@ class StationaryDensity:
 
     def survey(self) -> Floats:
         """Points so close that no well or barrier lies hidden between two of them."""
-        return np.union1d(self.points, probes(self.process, _nearest(self.turns, 4)))
+        return np.union1d(self.points, probes(self.process, _nearest(self.all_turns, 4)))
 
     @cached_property
     def _cumulative(self) -> Piecewise:
@@ -245,7 +249,7 @@ def _nearest(points: Iterable[float], count: int) -> Floats:
     return np.array(sorted(points, key=abs)[:count])
 
 
-def _ladders(p: Process, turns: Floats) -> Floats:
+def ladders(p: Process, turns: Floats) -> Floats:
     """Edges that double their distance from each turn, kink and end, up to half way to the next."""
     low, high = p.bounds
     fixed = np.array([low, high, *p.kinks, *([0.0] if low < 0 < high else [])])

@@ -1,6 +1,7 @@
 """What jumps add to the theory: how far they carry a path, and how they act on functions."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -8,10 +9,11 @@ from numpy.polynomial import legendre
 from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError
-from kmtoolkit._theory.panels import gauss
+from kmtoolkit._theory.panels import gauss, quadrature
 
 _WIDTH = 9.0  # In standard deviations: a longer jump is rarer than rounding.
 _POINTS = 44  # Gauss points that integrate a Gaussian of that width times a polynomial.
+_SHORT, _FEWER_POINTS = 6.0, 26  # An element of so few standard deviations needs only so many.
 _MOST_MIRRORS = 20  # After so many trips across a bounded domain, a jump lands anywhere alike.
 _STAGES = 16
 # The jumps that count for a range: a rare one still makes the high moments at a short tau, and
@@ -51,19 +53,34 @@ def jump_matrices(p: Process, edges: Floats, nodes: Floats, to_terms: Floats, to
         limits = ((edges - centres[:, None]) / size[:, None]).clip(-_WIDTH, _WIDTH)
         for element in np.flatnonzero(np.diff(limits).any(axis=0)):
             rows = np.flatnonzero(limits[:, element + 1] > limits[:, element])
-            left, right = limits[rows, element, None], limits[rows, element + 1, None]
-            z = left + (right - left) * (points + 1) / 2
-            share = np.exp(-(z**2) / 2) * weights * (right - left) / math.sqrt(8 * math.pi)
-            landing = centres[rows, None] + size[rows, None] * z
-            local = 2 * (landing - edges[element]) / (edges[element + 1] - edges[element]) - 1
-            powers = [share]
+            centre, spread, ends = (
+                centres[rows, None],
+                size[rows, None],
+                edges[element : element + 2],
+            )
+            if ends[1] - ends[0] < _SHORT * spread.min():
+                landing, widths = quadrature(ends, _FEWER_POINTS)
+                z, widths = (landing - centre) / spread, widths / spread
+                basis = _basis_at_gauss_points(degree)
+            else:  # Each jump needs points of its own, on the part that it can reach.
+                left, right = limits[rows, element, None], limits[rows, element + 1, None]
+                z, widths = left + (right - left) * (points + 1) / 2, (right - left) * weights / 2
+                landing = centre + spread * z
+                local = 2 * (landing - ends[0]) / (ends[1] - ends[0]) - 1
+                basis = legendre.legvander(local.clip(-1, 1), degree)
+            powers = [np.exp(-(z**2) / 2) * widths / math.sqrt(2 * math.pi)]
             for j in range(1, top + 1):
                 powers.append(powers[-1] * (landing - nodes[rows, None]) / j)
-            terms = np.stack(powers, axis=1) @ legendre.legvander(local.clip(-1, 1), degree)
+            terms = np.stack(powers, axis=1) @ basis
             columns = slice(element * degree, (element + 1) * degree + 1)
             result[:, rows, columns] += (terms @ to_terms.T).swapaxes(0, 1)
     result[0] -= np.diag(result[0].sum(axis=1))
     return result * rate[:, None]
+
+
+@cache
+def _basis_at_gauss_points(degree: int) -> Floats:
+    return legendre.legvander(gauss(_FEWER_POINTS)[0], degree)
 
 
 def _mirror_images(p: Process, centres: Floats, size: Floats) -> list[Floats]:

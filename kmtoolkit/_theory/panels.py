@@ -45,6 +45,13 @@ def summed_outwards(areas: Floats, origin: int) -> Floats:
     return np.concatenate([below, [0.0], np.cumsum(areas[origin:])])
 
 
+def romberg(results: np.ndarray) -> np.ndarray:
+    """The limit of results whose error is a series in the square of a step that halves each time."""
+    for j in range(1, len(results)):
+        results = results[1:] + np.diff(results, axis=0) / (4**j - 1)
+    return results[0]
+
+
 def last_terms(values: Floats) -> Floats:
     """For values at the Gauss points of each panel, about how far their polynomial is off."""
     return np.abs(values @ gauss(values.shape[-1])[2][:, -2:]).max(axis=-1)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,18 @@ from numpy.typing import ArrayLike
 from kmtoolkit._coefficients import Coefficients, Moments
 from kmtoolkit._process import Process
 from kmtoolkit._registry import process as resolve
+from kmtoolkit._series.sensor import Sensor, as_sensor
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.errors import InputError, NotAvailable
+from kmtoolkit._support.errors import InputError
 from kmtoolkit._theory.adjoint import MAX_TERMS, series_moments
-from kmtoolkit._theory.backward import TOLERANCE, numerical_moments
+from kmtoolkit._theory.answer import Answer
+from kmtoolkit._theory.backward import numerical_moments
 from kmtoolkit._theory.binomial import shifted_moment
 from kmtoolkit._theory.flow import deterministic_moments, weak_noise_moments
 from kmtoolkit._theory.hierarchy import closed_hierarchy, exact_moments
 from kmtoolkit._theory.landscape import has_noise
-from kmtoolkit._theory.reach import reach
+from kmtoolkit._theory.readings import reading_moments
 from kmtoolkit._theory.stationary import stationary
 from kmtoolkit._theory.supplied import supplied_moments
 
@@ -35,17 +36,7 @@ METHODS = (
     "intrinsic",
 )
 MAX_POINTS = 10**7
-_FORGOTTEN = 40  # After so many relaxation times, the memory of the start is below rounding.
-
-
-@dataclass(frozen=True)
-class _Answer:
-    """Moments by order, at the valid starting points."""
-
-    method: str
-    values: dict[int, Floats]
-    problems: list[str] = field(default_factory=list)
-    errors: dict[int, Floats] | None = None
+MAX_READINGS = 10**5
 
 
 def coefficients(
@@ -56,6 +47,7 @@ def coefficients(
     method: str = "auto",
     *,
     terms: int = 8,
+    sensor: Sensor | None = None,
 ) -> Coefficients:
     """Compute the finite-time coefficients ``D~k = <(x(tau) - x0)^k> / (k! tau)`` (Eq. 4).
 
@@ -77,6 +69,10 @@ def coefficients(
         (Eq. 1).
     terms
         The highest power of tau in the moments' series, for ``method="series"``.
+    sensor
+        A `Sensor` with both parts declared. The result is then what `km.estimate` finds in a long
+        record of its readings, and `x0` is the first reading of each pair. An exposure of
+        ``"interval"`` means `tau`.
 
     Returns
     -------
@@ -90,6 +86,9 @@ def coefficients(
     """
     p, wanted = resolve(process), checks.orders(orders)
     method = checks.choice("method", method, METHODS)
+    sensor = as_sensor(sensor, Sensor())
+    if not sensor.exact:
+        return _through(sensor, p, x0, _interval(tau), wanted, method)
     points, valid = _starting_points(p, x0)
     if method == "intrinsic":
         interval = 0.0 if tau is None or np.array_equal(tau, 0) else checks.positive("tau", tau)
@@ -98,8 +97,34 @@ def coefficients(
     interval = _interval(tau)
     terms = checks.whole("terms", terms, 1, MAX_TERMS)
     answer = _answer(p, points[valid], interval, wanted, method, terms, centred=True)
-    divisors = {k: math.factorial(k) * interval for k in wanted}
-    return _package(Coefficients, answer, points, valid, interval, divisors)
+    return _package(Coefficients, answer, points, valid, interval)
+
+
+def _through(
+    sensor: Sensor, p: Process, x0: ArrayLike, tau: float, orders: tuple[int, ...], method: str
+) -> Coefficients:
+    noise, exposure = sensor.noise, sensor.exposure_for(tau)
+    if noise is None or exposure is None:
+        raise InputError(
+            f"{sensor!r} has an unknown part, so what it shows cannot be computed. Give numbers "
+            "for both the noise and the exposure, or pass the sensor of a fit."
+        )
+    if method != "auto":
+        raise InputError(
+            f"method={method!r} describes the process itself, not its readings. Leave out either "
+            "method or sensor."
+        )
+    # Noise carries readings out of the domain.
+    points, valid = _points(x0, p.name, (-np.inf, np.inf) if noise else p.bounds, MAX_READINGS)
+
+    def exact(starts: Floats, wanted: tuple[int, ...]) -> Answer:
+        return _answer(p, starts, tau, wanted, "auto", 0, centred=True)
+
+    if valid.any():
+        answer = reading_moments(p, points[valid], tau, orders, noise, exposure, exact)
+    else:
+        answer = exact(points[valid], orders)
+    return _package(Coefficients, answer, points, valid, tau)
 
 
 def moments(
@@ -112,7 +137,7 @@ def moments(
     p, wanted, interval = resolve(process), checks.orders(orders), _interval(tau)
     points, valid = _starting_points(p, x0)
     answer = _answer(p, points[valid], interval, wanted, "auto", 0, centred=False)
-    return _package(Moments, answer, points, valid, interval, dict.fromkeys(wanted, 1.0))
+    return _package(Moments, answer, points, valid, interval)
 
 
 def correlation(process: Process | str, tau: ArrayLike, x0: ArrayLike | None = None) -> Any:
@@ -137,16 +162,24 @@ def _interval(tau: Any) -> float:
     return checks.positive("tau", tau)
 
 
-def _starting_points(p: Process, x0: ArrayLike) -> tuple[Floats, np.ndarray]:
-    if isinstance(x0, np.ndarray):
-        checks.whole("The size of x0", x0.size, 0, MAX_POINTS)
-    points, (low, high) = checks.reals("x0", x0), p.bounds
+def _points(
+    x0: ArrayLike, name: str, bounds: tuple[float, float], most: int
+) -> tuple[Floats, np.ndarray]:
+    """The points as an array, and which of them are not NaN."""
+    if isinstance(x0, np.ndarray):  # Before it is copied
+        checks.whole("The size of x0", x0.size, 0, most)
+    points, (low, high) = checks.reals("x0", x0), bounds
+    checks.whole("The size of x0", points.size, 0, most)
     if (outside := (points < low) | (points > high) | np.isinf(points)).any():
         raise InputError(
-            f"x0 = {points[outside].flat[0]:g} is outside the domain of {p.name!r}. "
+            f"x0 = {points[outside].flat[0]:g} is outside the domain of {name!r}. "
             f"Choose finite values from {low:g} to {high:g}."
         )
-    valid = ~np.isnan(points)
+    return points, ~np.isnan(points)
+
+
+def _starting_points(p: Process, x0: ArrayLike) -> tuple[Floats, np.ndarray]:
+    (points, valid), (low, high) = _points(x0, p.name, p.bounds, MAX_POINTS), p.bounds
     inside = (low < points) & (points < high)
     if (unsound := inside & ~(p.D2(points) >= 0)).any():
         raise InputError(
@@ -164,7 +197,7 @@ def _answer(
     method: str,
     terms: int,
     centred: bool,
-) -> _Answer:
+) -> Answer:
     closed = closed_hierarchy(p)
     if method == "auto":
         method = "exact" if closed else "numerical"
@@ -173,25 +206,25 @@ def _answer(
     if method in ("series", "weak_noise"):
         p.refuse_jumps(f"method={method!r}")
     if not len(x0):
-        return _Answer(method, dict.fromkeys(orders, x0))
+        return Answer(method, dict.fromkeys(orders, x0))
     match method:
         case "exact" if closed:
             rows = exact_moments(p, x0, tau, max(orders), centred)
-            return _Answer(method, *_overflow_named({k: rows[k] for k in orders}))
+            return Answer(method, *_overflow_named({k: rows[k] for k in orders}))
         case "exact":
-            return _Answer(method, supplied_moments(p, x0, tau, orders))
+            return Answer(method, supplied_moments(p, x0, tau, orders))
         case "numerical":
             return _numerical(p, x0, tau, orders, centred)
         case "series":
             values, last, problems = series_moments(p, x0, tau, orders, terms)
-            return _Answer(method, values, problems, last)
+            return Answer(method, values, problems, last)
         case "weak_noise":
-            return _Answer(method, *weak_noise_moments(p, x0, tau, orders))
+            return Answer(method, *weak_noise_moments(p, x0, tau, orders))
         case "deterministic" if not centred:
             shift, problems = deterministic_moments(p, x0, tau, (1,))
-            return _Answer(method, {k: (x0 + shift[1]) ** k for k in orders}, problems)
+            return Answer(method, {k: (x0 + shift[1]) ** k for k in orders}, problems)
         case "deterministic":
-            return _Answer(method, *deterministic_moments(p, x0, tau, orders))
+            return Answer(method, *deterministic_moments(p, x0, tau, orders))
     return _independent(p, x0, orders)
 
 
@@ -206,7 +239,7 @@ def _overflow_named(values: dict[int, Floats]) -> tuple[dict[int, Floats], list[
     ]
 
 
-def _independent(p: Process, x0: Floats, orders: tuple[int, ...]) -> _Answer:
+def _independent(p: Process, x0: Floats, orders: tuple[int, ...]) -> Answer:
     """Eq. 7, expanded about the mean so that a large offset costs no digits."""
     steady = stationary(p)
     centre = steady.mean if math.isfinite(steady.mean) else float(steady.quantile(0.5))
@@ -217,57 +250,25 @@ def _independent(p: Process, x0: Floats, orders: tuple[int, ...]) -> _Answer:
         else np.full(len(x0), central[k])
         for k in orders
     }
-    return _Answer("independent", values, list(steady.missing_moments(orders)))
+    return Answer("independent", values, list(steady.missing_moments(orders)))
 
 
 def _numerical(
     p: Process, x0: Floats, tau: float, orders: tuple[int, ...], centred: bool
-) -> _Answer:
+) -> Answer:
     distinct, back = np.unique(x0, return_inverse=True)
-
-    def at(time: float) -> _Answer:
-        values, errors, problems = numerical_moments(p, distinct, time, orders, centred)
-        values, errors = ({k: row[back] for k, row in rows.items()} for rows in (values, errors))
-        return _Answer("numerical", values, problems, errors)
-
-    # Rounding grows with tau, but the moments stop changing once the start is forgotten.
-    settled = _settling_time(p, distinct, tau)
-    if tau > 2 * settled:
-        early, late = at(settled), at(2 * settled)
-        if all(
-            np.allclose(early.values[k], row, TOLERANCE, 1e-9 * np.nanmax(np.abs(row), initial=0))
-            for k, row in late.values.items()
-            if np.isfinite(row).all()
-        ):
-            return late
-    return at(tau)
+    values, errors, problems = numerical_moments(p, distinct, tau, orders, centred)
+    values, errors = ({k: row[back] for k, row in rows.items()} for rows in (values, errors))
+    return Answer("numerical", values, problems, errors)
 
 
-def _settling_time(p: Process, x0: Floats, tau: float) -> float:
-    """When the start is forgotten; inf if tau is plainly too short for that to be worth finding."""
-    ways = reach(p._as_diffusion, x0[0], 0, tau), reach(p._as_diffusion, x0[-1], 1, tau)
-    span = x0[-1] - x0[0] + ways[0].typical + ways[1].typical
-    middle = (x0[0] - ways[0].typical + x0[-1] + ways[1].typical) / 2
-    if not p.D2(middle) * tau > 100 * span**2:
-        return math.inf
-    try:
-        return _FORGOTTEN * stationary(p).relaxation_time
-    except NotAvailable:
-        return math.inf
-
-
-def _package(
-    kind: type[Any],
-    answer: _Answer,
-    points: Floats,
-    valid: np.ndarray,
-    tau: float,
-    divisors: dict[int, float],
-) -> Any:
+def _package[T: Coefficients](
+    kind: type[T], answer: Answer, points: Floats, valid: np.ndarray, tau: float
+) -> T:
     def spread(rows: dict[int, Floats]) -> dict[int, Floats]:
-        result = {k: np.full(points.shape, np.nan) for k in divisors}
-        for k, divisor in divisors.items():
-            result[k][valid] = rows[k] / divisor
+        result = {k: np.full(points.shape, np.nan) for k in rows}
+        for k, row in rows.items():
+            result[k][valid] = row if kind is Moments else row / (math.factorial(k) * tau)
         return result
 
     errors = None if answer.errors is None else spread(answer.errors)

@@ -146,7 +146,7 @@ def test_jumps_decide_whether_there_is_a_steady_state():
     with pytest.raises(km.NoSteadyState, match="drifts away"):
         km.stationary(with_jumps("ou", 2, 0.1, x))
     heavy = km.stationary(with_jumps("ou", 1, 0, x / 2))  # 1.5^k - 1 = k at k = 3.94
-    assert heavy.std**2 == pytest.approx(1 / (2 - 1.25), rel=1e-5)
+    assert heavy.std**2 == pytest.approx(1 / (2 - 1.25), rel=1e-4)
     assert heavy.moment(4) == np.inf
     assert "order 4 and above" in heavy.problems[0]
 

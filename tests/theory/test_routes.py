@@ -1,5 +1,6 @@
 """Each route against another, and what it does with awkward requests."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import mpmath
@@ -9,9 +10,11 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import erf
 
 import kmtoolkit as km
 from kmtoolkit._theory import backward
+from kmtoolkit._theory.long_times import long_time_moments
 from kmtoolkit._theory.routes import METHODS
 
 x = km.x
@@ -221,3 +224,48 @@ def test_bad_requests_are_named(arguments, message):
 def test_a_forgotten_domain_is_asked_for(noise, fault):
     with pytest.raises(km.KMError, match=f"{fault}.*domain="):
         km.coefficients(km.Process("loose", x * (1 - x), noise, {}), 0.5, 1)
+
+
+@pytest.mark.parametrize("height", [18, 30, 250])
+def test_hopping_between_deep_wells(height):
+    """So long after the start, a symmetric double well is a system of two states."""
+    p = km.process("cubic", a=-1, b=1, C=0.25 / height)
+    crossing, x0 = km.passage_time(p, 1, -1), np.array([-1.6, -0.9, 1.0])
+    grid = np.linspace(0, 2, 4001)
+    weights = np.exp(-height * (grid**2 - 1) ** 2)
+    for tau in (1e-3 * crossing, crossing):
+        hopped = -np.expm1(-2 * tau / crossing) / 2
+        c = km.coefficients(p, x0, tau, ORDERS)
+        assert not c.problems
+        for k in ORDERS:
+            stay, leave = (
+                np.average((np.outer(side * np.sign(x0), grid) - x0[:, None]) ** k, 1, weights)
+                for side in (1, -1)
+            )
+            expected = (stay + hopped * (leave - stay)) / (math.factorial(k) * tau)
+            assert_allclose(c[k], expected, rtol=1e-6 if height > 20 else 1e-3)
+
+
+def test_sealed_wells_share_the_paths_from_the_barrier():
+    p, x0 = km.process("cubic", a=-1, b=1, C=1e-5), np.array([-0.002, 0, 0.004, 0.5])
+    c = km.moments(p, x0, 1e15, 1)
+    assert not c.problems
+    assert_allclose(c[1], erf(x0 / np.sqrt(2e-5)), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "p", [km.process("cubic"), km.process("feller", B=3)], ids=lambda p: p.name
+)
+def test_the_chain_agrees_with_the_elements(p):
+    x0 = np.array([0.05, 0.3, 0.7])
+    *_, (values, errors) = long_time_moments(km.stationary(p)._density, x0, 30.0, 3, centred=False)
+    assert_allclose(values[1:], list(km.moments(p, x0, 30, (1, 2, 3)).values.values()), rtol=1e-7)
+    assert (errors < 1e-6 * values).all()
+
+
+def test_the_backward_equation_finds_a_narrow_well():
+    potential = x**2 / 2 - 9 * sp.exp(-((x - 1.3) ** 2) / (2 * 0.003**2))
+    p = km.Process("trap", -potential.diff(x), 1, {})
+    *_, (values, _) = long_time_moments(km.stationary(p)._density, np.zeros(1), 2.0, 1, False)
+    assert km.moments(p, 0, 2, 1)[1] == pytest.approx(values[1, 0], rel=1e-5)
+    assert values[1, 0] > 0.3
