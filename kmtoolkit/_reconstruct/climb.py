@@ -1,6 +1,6 @@
 """Fisher scoring of the likelihood times a prior, with the prior chosen on the way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,26 +48,28 @@ class Iterate:
 class Climb:
     """Climbs `objective` under some of the `priors`. `values` span the data."""
 
-    def __init__(self, priors: Priors, objective: Objective, values: Floats) -> None:
+    def __init__(
+        self, priors: Priors, objective: Objective, values: Floats, tick: Callable[[], object]
+    ) -> None:
         self.priors, self.objective, self.model = priors, objective, priors.model
-        self._noise_slopes = self.model.columns(values)
+        self._tick, self._noise_slopes = tick, self.model.columns(values)
 
     def under(self, prior: Prior, starts: Sequence[Floats]) -> Iterate:
         """The peak under one prior. It is cheap if the prior leaves few directions free."""
-        start = self._best_start(prior, starts)
+        start = self.best_start(prior, starts)
         way = self._way_up(prior, start, self.priors.directions(prior), most_priors=1)
         return max(way, key=lambda iterate: iterate.merit)
 
-    def choosing(self, prior: Prior, starts: Sequence[Floats], simpler: Prior) -> Iterate:
+    def choosing(self, prior: Prior, theta: Floats, simpler: Prior) -> Iterate:
         """The peak and the prior with most evidence, found by starting with `prior`.
 
         The start also competes under a `simpler` prior, so that nothing ends below it.
         """
-        start = self._best_start(prior, starts)
+        start = self.best_start(prior, [theta])
         way = list(self._way_up(prior, start, np.eye(self.model.size), _MOST_PRIORS))
-        return max(self._judge(simpler, start, way[0].at), *way, key=lambda it: it.merit)
+        return max(self.judge(simpler, start, way[0].at), *way, key=lambda it: it.merit)
 
-    def _best_start(self, prior: Prior, starts: Sequence[Floats]) -> Evaluation:
+    def best_start(self, prior: Prior, starts: Sequence[Floats]) -> Evaluation:
         points = map(self.objective, starts)
         best = max(points, key=lambda point: point.loglik - self.priors.penalty(prior, point.theta))
         if not np.isfinite(best.loglik):
@@ -76,19 +78,26 @@ class Climb:
             )
         return best
 
-    def _judge(self, prior: Prior, point: Evaluation, at: Quadratic) -> Iterate:
-        (evidence,), (peak,), _ = self.priors.posteriors([prior], at)
-        penalties = [self.priors.penalty(prior, theta) for theta in (point.theta, peak)]
-        gain = at.rise(peak) + penalties[0] - penalties[1]
+    def judge(self, prior: Prior, point: Evaluation, at: Quadratic) -> Iterate:
+        """The evidence of `prior` at a point, and the step that its quadratic calls for."""
+        (evidence,), (free,), (root,) = self.priors.posteriors([prior], at)
+        peak = self.model.sensor_terms.allowed(free, root @ root.T)
+
+        def gain(theta: Floats) -> float:
+            penalties = [self.priors.penalty(prior, t) for t in (point.theta, theta)]
+            return at.rise(theta) + penalties[0] - penalties[1]
+
         # The gain is only a promise, so it is left out of the evidence.
-        return Iterate(prior, point, at, point.loglik + evidence - gain, peak - point.theta, gain)
+        evidence += point.loglik - gain(free)
+        return Iterate(prior, point, at, evidence, peak - point.theta, gain(peak))
 
     def _way_up(
         self, prior: Prior, point: Evaluation, directions: Floats, most_priors: int
     ) -> Iterator[Iterate]:
         at, tried, near = self.objective.quadratic(point, directions), {prior}, False
         for _ in range(_MOST_STEPS):
-            yield (here := self._judge(prior, point, at))
+            self._tick()
+            yield (here := self.judge(prior, point, at))
             # Far from the peak the quadratic is wrong, and its errors would pass for rough curves.
             near = near or here.gain < _NEAR
             # Two priors can each look better from the other's peak, so none is returned to.
@@ -98,7 +107,7 @@ class Climb:
                 and (best := self.priors.best(prior, at)) not in tried
             ):
                 tried.add(prior := best)
-                yield (here := self._judge(prior, point, at))
+                yield (here := self.judge(prior, point, at))
             if here.gain < _SETTLED:
                 return
             there = self._line_search(here)
@@ -132,6 +141,8 @@ class Climb:
         growth = shape @ information @ step[own] / (shape @ information @ shape + _NEAR)
         if abs(growth) < 0.5:
             theta[own] *= np.exp(growth) / (1 + growth)
+        sensor = theta[self.model.sensor]
+        sensor[:] = np.clip(sensor, 0, self.model.sensor_terms.largest)
         return theta
 
     def _line_search(self, here: Iterate) -> Evaluation | None:

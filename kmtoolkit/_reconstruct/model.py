@@ -5,15 +5,18 @@ With ``rate = exp(theta[0])``, splines B and distances d to the walls::
     D1 = rate * pull * B(x) . theta[drift]
     D2 = rate * unit * exp(B(x) . theta[shape]) * prod(d ** theta[powers])
 
-The common rate is what coarse data leave uncertain, so it has a coefficient of its own.
+The common rate is what coarse data leave uncertain, so it has a coefficient of its own. The last
+coefficients are those of the sensor's unknown parts.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._reconstruct.basis import Splines, Waves
+from kmtoolkit._reconstruct.sensor import SensorTerms
 from kmtoolkit._support.checks import Floats
 
 
@@ -32,7 +35,12 @@ class Model:
     """The family of curves. `unit` is a typical D2, and `pull` a typical D1."""
 
     def __init__(
-        self, basis: Splines | Waves, walls: tuple[float, float], unit: float, pull: float
+        self,
+        basis: Splines | Waves,
+        walls: tuple[float, float],
+        unit: float,
+        pull: float,
+        sensor_terms: SensorTerms,
     ) -> None:
         self.basis, self.bounds, self.unit, self.pull = basis, walls, unit, pull
         self.walls = [wall for wall in walls if np.isfinite(wall)]
@@ -40,7 +48,8 @@ class Model:
         self.noise = slice(0, self.powers.stop + basis.size)
         self.shape = slice(self.powers.stop, self.noise.stop)
         self.drift = slice(self.noise.stop, self.noise.stop + basis.size)
-        self.size = self.drift.stop
+        self.sensor = slice(self.drift.stop, self.drift.stop + sensor_terms.size)
+        self.size, self.sensor_terms = self.sensor.stop, sensor_terms
         self._last: tuple[Floats, Floats] = np.empty(0), np.empty((0, self.noise.stop))
         if isinstance(basis, Splines):
             ends = np.array(basis.ends)
@@ -65,6 +74,10 @@ class Model:
     def diffusion(self, theta: Floats, x: Floats) -> Floats:
         return self.unit * np.exp(self.columns(x) @ theta[self.noise])
 
+    def smooth_diffusion(self, theta: Floats, x: Floats) -> Floats:
+        """D2 without its powers of the distances to the walls."""
+        return self.unit * np.exp(theta[0] + self.basis(x) @ theta[self.shape])
+
     def drift_unit(self, theta: Floats) -> float:
         return float(np.exp(theta[0]) * self.pull)
 
@@ -81,6 +94,11 @@ class Model:
         slopes[:, 0] = self.drift_at(theta, x)
         slopes[:, self.drift] = self.drift_unit(theta) * self.basis(x)
         return slopes
+
+    def through(self, values: Callable[[Floats], Floats]) -> Floats:
+        """The weights of the basis that interpolate a function of x, or each column of one."""
+        basis = self.basis
+        return basis.from_nodes @ values(basis.centre + basis.spread * basis.nodes)
 
     def tails(self, theta: Floats) -> list[Tail]:
         """Beyond the data the drift leads back to them, so that a steady state exists."""

@@ -18,6 +18,14 @@ DIFFERENCE = 1e-6
 _SURPRISING = 7.0
 
 
+def trusted(surprise: Floats) -> Floats:
+    """The share of each score that counts as information.
+
+    A step far out in a tail has a huge score but no such curvature, and would stall the search.
+    """
+    return _SURPRISING / np.maximum(surprise, _SURPRISING)
+
+
 class Objective(Protocol):
     def __call__(self, theta: Floats, /) -> Evaluation:
         """The log-likelihood of the data, term by term."""
@@ -38,16 +46,18 @@ class ExactReadings:
         dynamics = self.model.dynamics
         with np.errstate(all="ignore"):
             here = Likelihood(dynamics(theta), self.data)
-        return Evaluation(theta, here.values, self.data.weights, lambda t: here.nearby(dynamics(t)))
+
+        def nearby(other: Floats) -> Floats:
+            return here.nearby(dynamics(other))
+
+        return Evaluation(theta, here.values, self.data.weights, nearby, here.error)
 
     def quadratic(self, point: Evaluation, directions: Floats) -> Quadratic:
         model, data, rate, theta = self.model, self.data, self.rate, point.theta
         scores = point.scores(directions, DIFFERENCE)
-        # A transition far out in a tail has a huge score but no such curvature, and would stall
-        # the search.
         noise = (model.diffusion(theta, data.x0) + model.diffusion(theta, data.x1)) / 2
         variance = -noise * np.expm1(-2 * rate * data.tau) / rate
         surprise = -point.values - np.log(2 * np.pi * variance) / 2
-        trusted = scores * (_SURPRISING / np.maximum(surprise, _SURPRISING))[:, None]
-        information = directions @ (trusted.T * data.weights @ trusted) @ directions.T
+        tamed = scores * trusted(surprise)[:, None]
+        information = directions @ (tamed.T * data.weights @ tamed) @ directions.T
         return Quadratic(theta, directions @ (data.weights @ scores), information)

@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import softmax
 
 from kmtoolkit._reconstruct.model import Model
@@ -158,13 +159,19 @@ class Priors:
             own = slice(start, start + len(chosen[0].mean))
             means[:, own], factors[:, own, own] = zip(*chosen, strict=True)
             start = own.stop
+        factors[:, start:, start:] = np.diag(self.model.sensor_terms.widths)
         return means, factors
+
+    def factor(self, prior: Prior) -> Floats:
+        """The Cholesky factor of the covariance of `prior`."""
+        return self._assemble([prior])[1][0]
 
     def directions(self, prior: Prior) -> Floats:
         """Orthonormal columns that span the changes which `prior` allows."""
-        _, (factor,) = self._assemble([prior])
-        vectors, sizes, _ = np.linalg.svd(factor)
-        return vectors[:, sizes > 100 * _NUGGET]
+        curves = slice(self.model.sensor.start)
+        vectors, sizes, _ = np.linalg.svd(self.factor(prior)[curves, curves])
+        # Each part of the sensor keeps its own column, since it may lie at the end of its range.
+        return block_diag(vectors[:, sizes > 100 * _NUGGET], np.eye(self.model.sensor_terms.size))
 
     def wiggles(self, prior: Prior, theta: Floats) -> Floats:
         """The part of `theta` that the trends of `prior` do not explain."""
@@ -224,7 +231,8 @@ class Priors:
         weights = softmax(evidence - proposed)
         mean = weights @ means
         spread = (means - mean).T * weights @ (means - mean)
-        return mean, spread + np.tensordot(weights, roots @ roots.mT, 1)
+        covariance = spread + np.tensordot(weights, roots @ roots.mT, 1)
+        return self.model.sensor_terms.allowed(mean, covariance), covariance
 
 
 def _powers(powers: tuple[int | None, ...]) -> _Gaussian:

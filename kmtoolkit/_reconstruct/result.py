@@ -1,22 +1,31 @@
 """What `reconstruct` returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-import sympy as sp
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 lazy import pandas as pd
 
 from kmtoolkit._diagnose import Diagnosis
+from kmtoolkit._fit.baseline import FittedBaseline
+from kmtoolkit._fit.derive import Derived, derive
+from kmtoolkit._fit.matrices import square_root
 from kmtoolkit._process import Process
-from kmtoolkit._reconstruct.export import expressions
+from kmtoolkit._reconstruct.export import Export
 from kmtoolkit._reconstruct.search import Posterior
-from kmtoolkit._series import Series
+from kmtoolkit._series import Sensor, Series
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError, NotAvailable
+from kmtoolkit._support.wording import rounded
+
+# `derive` leaves out directions of doubt that move no curve by this share of its error.
+_NEGLIGIBLE = 0.1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,20 +43,24 @@ class Reconstruction(Displayed):
         NaN, the bands are unbounded, and `problems` says why.
     loglik
         The log-likelihood of the transitions, comparable with that of `fit`.
-    lag
-        The curves were fitted to every `lag`-th sample. It is 1 unless rounding or measurement
-        noise blurs a single step.
+    sensor
+        The sensor, with any part that was not declared at its fitted value. That value is zero
+        unless the data clearly show a sensor.
+    baseline
+        The fitted trend and cycles, if they were asked for. Call it with times or dates.
     problems
-        Reasons to doubt the curves, those of `diagnosis` included.
-    series, diagnosis
-        The data, and what `diagnose` says of them.
+        Reasons to doubt the curves, with those of `diagnosis` that they do not allow for.
+    series, fluctuations, diagnosis
+        The data, the data without the baseline, and what `diagnose` says of the latter.
     """
 
     support: tuple[float, float]
     loglik: float
-    lag: int
+    sensor: Sensor
+    baseline: FittedBaseline | None
     problems: tuple[str, ...]
     series: Series
+    fluctuations: Series
     diagnosis: Diagnosis
     _histogram: tuple[Floats, Floats]
     _posterior: Posterior | None = None
@@ -126,17 +139,47 @@ class Reconstruction(Displayed):
 
     def to_process(self, name: str = "reconstructed") -> Process:
         """The curves as a `Process` without parameters, for theory, simulation and sliders."""
+        return self._export.process(name)
+
+    def derive(self, function: Callable[[Process], Any]) -> Derived:
+        """Any quantity that follows from the curves, with its error and its 95% interval.
+
+        Parameters
+        ----------
+        function
+            Takes a `Process`, and returns a number or an array.
+
+        Examples
+        --------
+        >>> q = r.derive(lambda p: km.passage_time(p, start=-0.3, target=0.3))
+        >>> q.value, q.error, q.interval
+        """
+        if not callable(function):
+            raise InputError(
+                "derive needs a function of a process, as in r.derive(lambda p: "
+                f"km.stationary(p).mean), not {function!r:.80}."
+            )
+        export = self._export
+        return derive(lambda theta: function(export.process_at(theta)), export.theta, self._root)
+
+    @cached_property
+    def _export(self) -> Export:
         if not self._posterior:
             raise NotAvailable(f"The data fix no drift or diffusion. {' '.join(self.problems)}")
-        posterior = self._posterior
-        model = posterior.model
-        return Process(
-            name,
-            *expressions(model, posterior.theta),
-            {},
-            domain=sp.Interval.open(*(w or 0 for w in model.bounds)),
-            description="Smooth curves reconstructed from data.",
+        return Export(self._posterior.model, self._posterior.theta)
+
+    @cached_property
+    def _root(self) -> Floats:
+        """A root of the covariance with few columns, since `derive` makes a call for each."""
+        assert self._posterior
+        model, theta, x = self._posterior.model, self._posterior.theta, self.x
+        root = square_root(self._posterior.covariance)
+        effects = np.vstack(
+            [model.drift_slopes(theta, x) @ root, model.columns(x) @ root[model.noise]]
         )
+        effects /= np.linalg.norm(effects, axis=1, keepdims=True)
+        axes = np.linalg.svd(effects, full_matrices=False).Vh.T
+        return root @ axes[:, np.abs(effects @ axes).max(axis=0) > _NEGLIGIBLE]
 
     def _columns(self, x: Floats) -> dict[str, Floats]:
         names = [f"{c}{end}" for c in ("drift", "diffusion") for end in ("", "_low", "_high")]
@@ -149,6 +192,22 @@ class Reconstruction(Displayed):
         frame.attrs["time_unit"] = self.time_unit
         return frame
 
+    def _notes(self) -> list[str]:
+        if not self.identified:
+            return []
+        parts = self.baseline.parts() if self.baseline else {}
+        notes = [f"Baseline: {k} {' ± '.join(rounded(*pair))}." for k, pair in parts.items()]
+        noise, exposure = self.sensor.noise, self.sensor.exposure
+        if not self.sensor.exact:
+            length = "the whole interval" if exposure == "interval" else f"{exposure:.2g}"
+            notes.append(f"Read through a sensor with noise {noise:.2g} and exposure {length}.")
+        if not self.series.sensor.known:
+            notes.append(
+                "The sensor is not declared, so the bands allow for any that suits the data. If "
+                "the readings are exact, sensor=km.Sensor() in km.Series or km.read narrows them."
+            )
+        return notes
+
     def _table(self) -> Table:
         per = f", per {self.time_unit}" if self.time_unit else ""
         title = f"Drift and diffusion of {self.name or 'the series'}{per}"
@@ -158,10 +217,7 @@ class Reconstruction(Displayed):
             for x, d1, a, b, d2, c, d in zip(*self._columns(points).values(), strict=True)
         ]
         header = ("x", "D1", "95% band", "D2", "95% band") if rows else ()
-        thinned = f"Fitted at a lag of {self.lag}, since single steps are blurred."
-        return Table(
-            title, header, rows, [thinned] * (self.lag > 1) + [*problem_lines(self.problems)]
-        )
+        return Table(title, header, rows, [*self._notes(), *problem_lines(self.problems)])
 
 
 def _quantile(level: float) -> float:

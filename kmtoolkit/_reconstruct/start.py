@@ -1,14 +1,18 @@
 """Curves to start the search from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import exprel
 
+from kmtoolkit._likelihood.dynamics import Dynamics
+from kmtoolkit._likelihood.filter import FilterLikelihood
+from kmtoolkit._likelihood.readings import Readings
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._reconstruct.model import Model
 from kmtoolkit._reconstruct.priors import Prior, Priors, Quadratic
+from kmtoolkit._reconstruct.sensor import SensorTerms
 from kmtoolkit._support.checks import Floats
 
 # Samples more relaxation times apart than this are independent for any record.
@@ -61,13 +65,52 @@ class Linear:
 
     def within(self, model: Model) -> Floats:
         """Its coefficients. On a circle the drift is left out."""
-        theta, basis = np.zeros(model.size), model.basis
+        theta = np.zeros(model.size)
         theta[0] = np.log(self.noise / model.unit)
-        if not basis.periodic:
-            offsets = basis.centre - self.centre + basis.spread * basis.nodes
-            drift = (self.push - self.rate * offsets) / model.drift_unit(theta)
-            theta[model.drift] = basis.from_nodes @ drift
+        if not model.basis.periodic:
+            weights = model.through(lambda x: self.push - self.rate * (x - self.centre))
+            theta[model.drift] = weights / model.drift_unit(theta)
         return theta
+
+
+def linear_through_sensor(
+    readings: Readings, sensor: SensorTerms, exact: Linear, rate: float
+) -> tuple[Linear, Floats]:
+    """The likeliest linear diffusion through the sensor, and the sensor's coefficients.
+
+    It is sought near that of `exact` readings, and near one with the rough `rate` and much noise.
+    """
+    slowest, spread = 1 / (readings.short * len(readings)), readings.extent.spread
+    # Rounding counts as noise here, which keeps to Kalman's quick filter.
+    unrounded = replace(readings, rounding=0.0)
+
+    def linear(point: Floats) -> Linear:
+        rate, noise = np.exp(point[:2]) * [1 / readings.short, exact.noise]
+        return replace(exact, rate=rate, noise=noise, push=point[2] * rate * spread)
+
+    def cost(point: Floats) -> float:
+        line = linear(point)
+        dynamics = Dynamics(
+            lambda x: line.push - line.rate * (x - line.centre),
+            lambda x: np.full(len(x), line.noise),
+            gaussian=True,
+        )
+        blur = sensor.blur(point[3:])
+        noisy = replace(blur, variance=blur.variance + readings.rounding**2 / 12)
+        loglik = FilterLikelihood(dynamics, unrounded, noisy).loglik
+        return -loglik / readings.count - np.log(spread) if np.isfinite(loglik) else 1e10
+
+    rates = np.log([slowest * readings.short, _FASTEST])
+    bounds = [rates, (-12, 3), (None, None), *((0, most) for most in sensor.largest)]
+    found = []
+    for guess, share in (exact.rate, 0.0), (rate / 2, 0.3):
+        guess = np.clip(guess, slowest, _FASTEST / readings.short)
+        coefficients = np.zeros(sensor.size)
+        coefficients[:1] = share
+        start = [np.log(guess * readings.short), -3 * share, exact.push / guess / spread]
+        found.append(minimize(cost, [*start, *coefficients], bounds=bounds, tol=1e-6))
+    best = min(found, key=lambda result: result.fun).x
+    return linear(best), best[3:]
 
 
 def regressed(priors: Priors, prior: Prior, data: Transitions, rate: float) -> Floats:

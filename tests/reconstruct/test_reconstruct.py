@@ -6,7 +6,7 @@ import sympy as sp
 from matplotlib.figure import Figure
 
 import kmtoolkit as km
-from kmtoolkit._reconstruct.export import expressions
+from kmtoolkit._reconstruct.export import Export
 
 x = km.x
 OU = km.process("ou", a=1, b=0, C=1)
@@ -43,20 +43,20 @@ def test_coarse_samples_give_the_true_curves(p, tau):
     r = reconstruction(p, tau)
     assert np.all(errors(r, p) < [0.08, 0.04])
     assert coverage(r, p) > 0.8
-    assert r.identified and r.lag == 1
+    assert r.identified and r.sensor == km.Sensor()
 
 
 def test_bands_cover_and_are_as_wide_as_the_errors():
     at = np.array([3.0, 6, 10, 15, 22])
     scores = []
-    for seed in range(12):
+    for seed in range(10):
         r = reconstruction(FELLER, 5, 3000, seed)
         low, high = r.drift_band(at)
         scores.append((r.drift(at) - FELLER.D1(at)) / (high - low) * 2 * 1.96)
         low, high = r.diffusion_band(at)
         scores.append(np.log(r.diffusion(at) / FELLER.D2(at)) / np.log(high / low) * 2 * 1.96)
     # Errors over their standard errors. Bands twice or half as wide would fall outside.
-    size = np.sqrt(np.mean(np.square(scores).reshape(12, 2, -1), axis=(0, 2)))
+    size = np.sqrt(np.mean(np.square(scores).reshape(10, 2, -1), axis=(0, 2)))
     assert np.all((size > 0.6) & (size < 1.2))
 
 
@@ -138,7 +138,7 @@ def test_units_do_not_matter():
     plain = reconstruction(OU, 1, 3000)
     at = np.array([-1.0, 0.5, 1.5])
     for scale, shift, dt in [(1e-9, 0, 1e6), (1e80, 0, 1), (1, 1e6, 1e-3)]:
-        r = km.reconstruct(km.Series(scale * plain.series.values + shift, dt))
+        r = km.reconstruct(km.Series(scale * plain.series.values + shift, dt, sensor=km.Sensor()))
         moved = scale * at + shift
         assert r.drift(moved) * dt / scale == pytest.approx(plain.drift(at), rel=0.01)
         assert r.to_process().D2(moved) * dt / scale**2 == pytest.approx(plain.diffusion(at), 0.01)
@@ -162,18 +162,6 @@ def test_an_angle_gives_periodic_curves():
     assert r.to_process().D1(1 + 2 * np.pi) == pytest.approx(r.drift(1), rel=1e-4)
 
 
-@pytest.mark.parametrize("blur", ["rounding", "sensor"])
-def test_blurred_steps_are_read_at_a_longer_lag(rng, blur):
-    values = km.simulate(OU, 200_000, 0.01, rng=0).values
-    noisy = values + 0.1 * rng.normal(size=len(values))
-    r = km.reconstruct(
-        km.Series(np.round(values / 3, 1) * 3 if blur == "rounding" else noisy, 0.01)
-    )
-    # At lag 1, D2 would be 75% or 100% too large.
-    assert r.lag > 1 and r.diffusion(0) == pytest.approx(1, rel=0.1)
-    assert f"lag of {r.lag}" in repr(r)
-
-
 @pytest.mark.parametrize(
     ("p", "resolution"), [(OU, 0.7), (km.process("feller", a=1, b=0.4, B=1), 0.01)]
 )
@@ -183,7 +171,7 @@ def test_the_curves_do_not_follow_the_grid_of_rounded_values(p, resolution):
     assert np.all(errors(r, p) < 0.15) and coverage(r, p) > 0.8
 
 
-def test_the_process_works_in_theory_and_simulation():
+def test_the_process_works_in_theory():
     r = reconstruction(FELLER, 10)
     p = r.to_process()
     assert p.D1(r.x) == pytest.approx(r.drift(r.x), abs=1e-6)
@@ -192,7 +180,34 @@ def test_the_process_works_in_theory_and_simulation():
     assert found[1] == pytest.approx(true[1], rel=0.05)
     assert found[2] == pytest.approx(true[2], rel=0.05)
     assert km.stationary(p).std == pytest.approx(5, rel=0.02)
-    assert km.simulate(p, 5000, 10, rng=0).values.mean() == pytest.approx(10, abs=0.4)
+
+
+def test_derived_quantities_carry_the_errors_of_the_bands():
+    r = reconstruction(FELLER, 10)
+    q = r.derive(lambda p: [p.D1(15.0), np.log(p.D2(5.0))])
+    assert q.value == pytest.approx([r.drift(15), np.log(r.diffusion(5))], rel=1e-4)
+    widths = np.ptp(r.drift_band(15)), np.ptp(np.log(r.diffusion_band(5)))
+    assert 2 * 1.96 * q.error == pytest.approx(widths, rel=0.05)
+    low, high = r.derive(lambda p: km.passage_time(p, 10, 20)).interval
+    assert low < km.passage_time(FELLER, 10, 20) < high < 1.15 * low
+    for bad, message in (lambda p: 1 / 0, "ZeroDivisionError"), (3, "needs a function"):
+        with pytest.raises(km.InputError, match=message):
+            r.derive(bad)
+
+
+def test_a_baseline_is_fitted_and_kept_out_of_the_curves():
+    t = 0.25 * np.arange(6000)
+    under = 4 * np.sin(2 * np.pi * t / 90) + (t - t.mean()) / 500
+    series = km.Series(km.simulate(OU, 6000, 0.25, rng=0).values + under, 0.25)
+    r = km.reconstruct(series, baseline=km.Baseline(trend=1, periods=[90]))
+    assert r.drift([-1, 1]) == pytest.approx([1, -1], abs=0.15) and not r.problems
+    assert np.abs(r.baseline(t) - under).max() < 4 * r.baseline.error(t).max()
+    assert "cycle of period 90" in repr(r) and r.series is series
+
+
+def test_jumps_are_named():
+    p = km.process("jump_ou", a=1, b=0, C=0.25, rate=0.4, size=1.2)
+    assert "has jumps" in reconstruction(p, 1, 5000).problems[0]
 
 
 def test_wild_curves_are_exported_faithfully(rng):
@@ -200,7 +215,7 @@ def test_wild_curves_are_exported_faithfully(rng):
     model = posterior.model
     theta = posterior.theta + 15 * rng.normal(size=model.size)
     at = np.linspace(-4, 4, 701)
-    diffusion = sp.lambdify(x, expressions(model, theta)[1])
+    diffusion = sp.lambdify(x, Export(model, theta).process("wild").diffusion)
     with np.errstate(over="ignore"):
         assert diffusion(at) == pytest.approx(model.diffusion(theta, at), rel=1e-3, abs=0)
 

@@ -1,0 +1,162 @@
+"""The two ways to the curves: from exact readings, which is quick, and through the sensor."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from kmtoolkit._likelihood.density import FINAL
+from kmtoolkit._likelihood.loglik import Likelihood
+from kmtoolkit._reconstruct.climb import Climb, Iterate
+from kmtoolkit._reconstruct.features import wells_forgotten
+from kmtoolkit._reconstruct.filtered import ThroughSensor, with_sensor_slopes
+from kmtoolkit._reconstruct.model import Model
+from kmtoolkit._reconstruct.objective import ExactReadings, Objective
+from kmtoolkit._reconstruct.prepared import Prepared
+from kmtoolkit._reconstruct.priors import Priors, Quadratic
+from kmtoolkit._reconstruct.search import Posterior, Search
+from kmtoolkit._reconstruct.start import linear_through_sensor, regressed
+from kmtoolkit._support.checks import Floats
+
+# A sensor is seen if it raises the log-likelihood by this much, which is 2.5 standard errors.
+_SEEN = 3.0
+# D2 visibly varies if its logarithm changes by this much across the data.
+_VISIBLE = 0.03
+# The p-value above which the filter's predictions leave no memory to speak of.
+_PREDICTIONS_HOLD = 0.01
+# Between two peaks, the one with a sensor needs this much more log evidence.
+_LEAD = 1.0
+# In relaxation times. Beyond this the doubt about D2 is a factor of several, and says no more.
+_LONGEST_EXPOSURE = 6.0
+
+
+@dataclass(frozen=True)
+class Found:
+    """The posterior, and how it came about.
+
+    `memory_explained` says that a sensor was fitted, and that the filter's predictions then hold.
+    """
+
+    posterior: Posterior
+    loglik: float
+    evidence: float
+    wells_forgotten: bool
+    memory_explained: bool = False
+
+
+class Stages:
+    """Finds the curves of a prepared series. `tick` is called after each step."""
+
+    def __init__(self, prepared: Prepared, tick: Callable[[], object]) -> None:
+        self.prepared, self.tick = prepared, tick
+
+    def find(self, blurred: bool) -> Found:
+        """`blurred` says that the diagnosis has seen a sensor already."""
+        prepared = self.prepared
+        declared, unknown = prepared.series.sensor, prepared.sensor_terms.size
+        if declared.noise or declared.exposure or prepared.rounded or (unknown and blurred):
+            return self._through_sensor()
+        search = self._exact_search()
+        top = search.peak()
+        return self._with_any_sensor(search, top) if unknown else self._as_exact(search, top)
+
+    def _exact_search(self) -> Search:
+        prepared = self.prepared
+        model = prepared.model(prepared.typical_diffusion(), prepared.linear.rate)
+        exact = [ExactReadings(model, t, prepared.rate) for t in (prepared.data, prepared.sketch)]
+        return self._search(Priors(model), exact, [prepared.linear.within(model)])
+
+    def _as_exact(self, search: Search, top: Iterate, wider: Quadratic | None = None) -> Found:
+        found = self._finished(search, top, wider)
+        dynamics = search.model.dynamics(found.posterior.theta)
+        return replace(found, loglik=Likelihood(dynamics, self.prepared.full, FINAL).loglik)
+
+    def _with_any_sensor(self, search: Search, top: Iterate) -> Found:
+        """A sensor too faint to see may still be there. It widens the bands but moves no curve."""
+        priors = search.priors
+        short, whole = self._filters(search.model)[::-1]
+        point = whole(top.point.theta)
+        if not np.isfinite(point.loglik):
+            return self._through_sensor()
+        wider = with_sensor_slopes(top.at, priors.factor(priors.roomy), short, whole, point)
+        if search.promise(top, wider) > _SEEN:
+            return self._through_sensor(priors, top.point.theta)
+        exact = self._as_exact(search, top, wider)
+        if not _may_be_masked(exact.posterior, self.prepared.values):
+            return exact
+        rival = self._through_sensor(priors, top.point.theta)
+        lead = rival.evidence - search.climb.judge(top.prior, point, wider).evidence
+        # The band must reach the loser while that keeps a chance of a few per cent.
+        winner, weight = rival if lead > _LEAD else exact, expit(-abs(lead)) ** 0.5
+        gap = rival.posterior.theta - exact.posterior.theta
+        return replace(winner, posterior=winner.posterior.widened(weight * np.outer(gap, gap)))
+
+    def _filters(self, model: Model) -> list[ThroughSensor]:
+        return [
+            ThroughSensor(model, r) for r in (self.prepared.readings, self.prepared.few_readings)
+        ]
+
+    def _through_sensor(self, priors: Priors | None = None, *starts: Floats) -> Found:
+        """Climb the filter's likelihood, in a model of its own unless `priors` bring one."""
+        prepared = self.prepared
+        linear, sensor = linear_through_sensor(
+            prepared.few_readings, prepared.sensor_terms, prepared.linear, prepared.rate
+        )
+        priors = priors or Priors(prepared.model(linear.noise, linear.rate))
+        first = linear.within(priors.model)
+        first[priors.model.sensor] = sensor
+        filters = self._filters(priors.model)
+        search = self._search(priors, filters, [first, *starts])
+        found = self._finished(search, search.peak())
+        theta = found.posterior.theta
+        explained = filters[0].goodness(theta) > _PREDICTIONS_HOLD
+        return replace(found, loglik=filters[0](theta).loglik, memory_explained=explained)
+
+    def _search(
+        self, priors: Priors, objectives: Sequence[Objective], starts: list[Floats]
+    ) -> Search:
+        sketch, rate = self.prepared.sketch, self.prepared.rate
+        whole, rough = (Climb(priors, each, sketch.x0, self.tick) for each in objectives)
+        return Search(whole, rough, lambda prior: [*starts, regressed(priors, prior, sketch, rate)])
+
+    def _finished(self, search: Search, top: Iterate, wider: Quadratic | None = None) -> Found:
+        """The posterior, with the doubts that no quadratic shows."""
+        model, posterior = search.model, search.posterior(top, wider)
+        if forgotten := wells_forgotten(model, posterior.theta, self.prepared.data):
+            # The evidence favours simple curves where the data are silent, but the bands must not.
+            posterior = posterior.widened(search.roomy_doubt(top, posterior.theta))
+        change = _ridge(posterior, self.prepared.values)
+        posterior = posterior.widened(np.outer(change, change))
+        return Found(posterior, top.point.loglik, top.evidence, forgotten)
+
+
+def _may_be_masked(posterior: Posterior, values: Floats) -> bool:
+    """Whether a D2 that varies could be the work of a sensor whose noise and exposure cancel."""
+    model = posterior.model
+    columns = model.columns(np.quantile(values, np.linspace(0.02, 0.98, 25)))
+    fitted, faked = (
+        np.ptp(columns @ t[model.noise]) for t in (posterior.theta, _ridge(posterior, values))
+    )
+    return min(fitted, 2 * faked) > _VISIBLE
+
+
+def _ridge(posterior: Posterior, values: Floats) -> Floats:
+    """One error of the coefficients that the slopes of the likelihood do not show.
+
+    More noise and a longer exposure cancel. But with an exposure of u relaxation times, the same
+    readings mean a D2 that is lower by (sinh(u / 2) / (u / 2))^2. Two errors span that factor.
+    """
+    model, theta, own = posterior.model, posterior.theta, posterior.model.sensor
+    exposure = model.sensor_terms.open_exposure(theta[own], posterior.covariance[own, own])
+    bulk, width = np.quantile(values, [0.001, 0.999]), model.basis.spread / 4
+
+    def error(x: Floats) -> Floats:
+        x = x if model.basis.periodic else np.clip(x, *bulk)
+        rate = (model.drift_at(theta, x + width) - model.drift_at(theta, x - width)) / (2 * width)
+        half = np.clip(np.abs(rate) * exposure / 2, 1e-9, _LONGEST_EXPOSURE / 2)
+        return np.log(np.sinh(half) / half)
+
+    change = np.zeros(model.size)
+    change[model.shape] = model.through(error)
+    return change
