@@ -119,13 +119,26 @@ def panels(count: int, target: Any, wide: bool = False, layout: str | None = Non
         target = plt.figure()
     columns = min(count, 2)
     rows = layout.count(";") + 1 if layout else math.ceil(count / columns)
-    if isinstance(target, Figure):
-        target.set_size_inches(7.4 if columns == 2 or wide else 5.8, 2.8 * rows + 0.8 * (not wide))
-        target.set_layout_engine("constrained")
+    _set_up(target, 7.4 if columns == 2 or wide else 5.8, 2.8 * rows + 0.8 * (not wide))
     if layout:
         return [ax for _, ax in sorted(target.subplot_mosaic(layout).items())]
     grid = target.add_gridspec(rows, columns)
     return [target.add_subplot(grid[i]) for i in range(count)]
+
+
+def _set_up(figure: FigureBase, width: float, height: float) -> None:
+    if isinstance(figure, Figure):
+        figure.set_size_inches(width, height)
+        figure.set_layout_engine("constrained")
+
+
+def with_row_below(target: FigureBase | None, rows: int) -> tuple[FigureBase, Axes]:
+    """A subfigure for so many `rows` of panels, and one wide panel beneath it."""
+    figure = plt.figure() if target is None else target
+    heights = [2.8 * rows + 0.8, 2.5]
+    _set_up(figure, 7.4, sum(heights))
+    upper, lower = figure.subfigures(2, height_ratios=heights)
+    return upper, lower.add_subplot()
 
 
 def _columns(labels: Sequence[str], room: int) -> int:

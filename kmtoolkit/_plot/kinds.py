@@ -12,8 +12,13 @@ from kmtoolkit._plot.canvas import Options
 from kmtoolkit._series import Series
 from kmtoolkit._support.errors import InputError
 lazy from kmtoolkit._diagnose import Diagnosis
+lazy from kmtoolkit._fit.baseline import FittedBaseline
 lazy from kmtoolkit._fit.compare import Comparison
+lazy from kmtoolkit._fit.forecast import Forecast
+lazy from kmtoolkit._fit.joint import JointFit
 lazy from kmtoolkit._fit.result import Fit
+lazy from kmtoolkit._plot.forecast import show as show_forecast
+lazy from kmtoolkit._plot.joint import show as show_joint
 lazy from kmtoolkit._plot.recovered import show_recovered
 lazy from kmtoolkit._plot.steady import show as show_steady
 lazy from kmtoolkit._reconstruct import Reconstruction
@@ -39,8 +44,9 @@ def plot(
     *results
         `Coefficients`, lists of them, and a `Process` for its intrinsic curves. An estimate and
         the theory at its tau share a colour; a dict groups and labels results by its keys.
-        A `Fit`, `Comparison` or `Reconstruction` may come first. A `Diagnosis` stands alone,
-        and a `Series` goes only with other series.
+        A `Fit`, `Comparison` or `Reconstruction` may come first, or a fit and a reconstruction.
+        A `Series` goes with other series, or with a baseline. A steady state goes with others
+        and with a series. A `Diagnosis`, a `Forecast` and a `JointFit` stand alone.
     orders
         The panels wanted. The default is every order that the results hold.
     inset, log
@@ -82,6 +88,12 @@ def _drawing(first: Any) -> Callable[[Sequence[Any], Options], list[Axes]]:
             return _show_diagnosis
         case Fit() | Comparison() | Reconstruction():
             return show_recovered
+        case FittedBaseline():
+            return series.show_baseline
+        case Forecast():
+            return show_forecast
+        case JointFit():
+            return show_joint
     return coefficients.show
 
 

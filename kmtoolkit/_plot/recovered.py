@@ -1,5 +1,6 @@
 """What a fit or a reconstruction recovered, beside the coefficients that the data show."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,9 @@ from kmtoolkit._coefficients import Coefficients
 from kmtoolkit._estimate import estimate
 from kmtoolkit._plot import canvas
 from kmtoolkit._plot.coefficients import draw
+from kmtoolkit._plot.series import show_one
 from kmtoolkit._plot.traces import Trace, span, tau_label, traces
+from kmtoolkit._process import Process
 from kmtoolkit._series import Series
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
@@ -42,7 +45,7 @@ def show_recovered(results: Sequence[Any], options: canvas.Options) -> list[Axes
             case _:
                 others.append(result)
     first = (curves or fits)[0]
-    tau, data = _observed(first.series, orders)
+    tau, data = _observed(first.fluctuations, orders)
     if curves:
         found = data + _side_by_side(curves, fits, tau, bool(data))
         known, independent = curves[0].identified, curves[0].diagnosis.regime == "independent"
@@ -51,7 +54,16 @@ def show_recovered(results: Sequence[Any], options: canvas.Options) -> list[Axes
         known, independent = not fits[0].independent, fits[0].independent
     why = "Independent samples: no time scale" if independent else "No curves can be recovered"
     options = replace(options, orders=orders)
-    return draw(_beside(found, others), options, first.series.name, "" if known else why)
+    name, record = first.series.name, None
+    if first.baseline:
+        name = f"{name or 'value'} − baseline"
+        if not canvas.borrowed(options.ax):
+            figure, record = canvas.with_row_below(options.ax, math.ceil(len(orders) / 2))
+            options = replace(options, ax=figure)
+    axes = draw(_beside(found, others), options, name, "" if known else why)
+    if record is not None:
+        axes += show_one(first.series, record, first.baseline)
+    return axes
 
 
 def _observed(series: Series, orders: Sequence[int]) -> tuple[float, list[Trace]]:
@@ -99,8 +111,8 @@ def _fit_traces(
     """The data and each fit's finite-tau curves. A lone fit also shows its intrinsic ones."""
     found = list(data) if len(fits) == 1 else [replace(t, colour=len(fits)) for t in data]
     for number, fit in enumerate(fits):
-        x = _across(fit.series, data, fit.process.bounds)
-        curves = coefficients(fit.process, x, tau, orders)
+        x = _across(fit.fluctuations, data, fit.process.bounds)
+        curves = _as_read(fit, x, tau, orders)
         label = f"{fit.name} at that τ" if data else f"{fit.name} at {tau_label(tau, [])}"
         found.append(Trace(curves, "theory", number, label))
         if len(fits) == 1 and not fit.independent:
@@ -110,8 +122,23 @@ def _fit_traces(
 
 def _intrinsic(fit: Fit, x: Floats, tau: float, orders: Sequence[int]) -> Trace:
     """The fitted process's own coefficients."""
-    curves = coefficients(fit.process, x, tau, orders, method="intrinsic")
-    return Trace(curves, "intrinsic", None, "recovered intrinsic", leading=True)
+    curves = _own(fit.process, x, tau, orders)
+    band = {}
+    if len(x) and fit.free:
+        limits = fit.derive(lambda p: list(map(_own(p, x, tau, orders).__getitem__, orders)))
+        band = {
+            k: (a, b) for k, a, b in zip(orders, *limits.interval, strict=True) if (a < b).any()
+        }
+    return Trace(curves, "intrinsic", None, "recovered intrinsic", leading=True, band=band)
+
+
+def _own(process: Process, x: Floats, tau: float, orders: Sequence[int]) -> Coefficients:
+    return coefficients(process, x, tau, orders, method="intrinsic")
+
+
+def _as_read(fit: Fit, x: Floats, tau: float, orders: Sequence[int]) -> Coefficients:
+    """The finite-tau coefficients that the fit expects of its readings."""
+    return coefficients(fit.process, x, tau, orders)
 
 
 def _side_by_side(

@@ -1,6 +1,6 @@
 """A series against time. A long one also gets a close-up and its distribution."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.patches import Patch
 
 from kmtoolkit._plot import canvas
-from kmtoolkit._series import Series
+from kmtoolkit._series import Baseline, Series
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError
+lazy from kmtoolkit._fit.baseline import FittedBaseline, remove_baseline
 lazy from kmtoolkit._likelihood.rounding import rounding_step
 
 # The whole record, a close-up and the distribution.
@@ -20,9 +21,11 @@ PANELS = 3
 _LONG = 2500
 _COLUMNS, _LEAST_IN_COLUMN = 400, 12
 _CLOSE_UP = 250
+_BASELINE_POINTS = 8000
 _RUNS_SHOWN = 24
 _DOTTED_UP_TO = 300
 _MOST_BARS, _MOST_COUNTED = 60, 1_000_000
+_ALONE = "A series is drawn against time, with other series or a baseline. Plot the rest apart."
 _RANGE, _MIDDLE = {"alpha": 0.22, "linewidth": 0}, {"alpha": 0.55, "linewidth": 0}
 
 
@@ -43,8 +46,10 @@ def times_of(series: Series, index: Any) -> Any:
 
 def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
     """One series or several. Given one Axes, only the whole record is drawn."""
+    if len(results) == 2 and not isinstance(results[1], Series):
+        return show_baseline(results, options)
     if not all(isinstance(result, Series) for result in results):
-        raise InputError("A series is drawn against time. Plot the other results apart.")
+        raise InputError(_ALONE)
     if len(results) == 1:
         return show_one(results[0], options.ax)
     axes = canvas.panels(1, options.ax, wide=True)
@@ -57,10 +62,22 @@ def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
     return axes
 
 
-def show_one(
-    series: Series, target: Any, level: Callable[[Floats], Floats] | None = None
-) -> list[Axes]:
-    """One series, with the `level` around which it moves at each time if there is one."""
+def show_baseline(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
+    """A fitted baseline over its series, or a series and whatever has a baseline for it."""
+    *before, source = results
+    if isinstance(source, Baseline) and len(before) == 1:
+        source = remove_baseline(before[0], source)[1]
+    baseline = getattr(source, "baseline", source)
+    if len(before) > 1 or not all(isinstance(series, Series) for series in before):
+        raise InputError(_ALONE)
+    if not isinstance(baseline, FittedBaseline):
+        raise InputError(_ALONE)
+    series = before[0] if before else baseline.series
+    return show_one(series, options.ax, baseline)
+
+
+def show_one(series: Series, target: Any, baseline: FittedBaseline | None = None) -> list[Axes]:
+    """One series, and its baseline if there is one."""
     long = np.diff(series.starts).max() > _LONG
     detailed = np.size(target) == PANELS if canvas.borrowed(target) else long
     axes = (
@@ -73,13 +90,16 @@ def show_one(
     if long:
         shades = {"all values": _RANGE, "middle half": _MIDDLE}
         entries = {name: [Patch(color=canvas.colour(0), **look)] for name, look in shades.items()}
-    if level:
-        entries["baseline"] = [draw_level(axes[0], series, level)]
+    if baseline:
+        entries["baseline"] = [draw_baseline(axes[0], series, baseline)]
     if detailed:
         shown = _close_up(axes[1], series)
         _distribution(axes[2], series)
         axes[0].axvspan(
-            *times_of(series, [shown[0], shown[-1]]), color="0.2", alpha=0.35, linewidth=1
+            *times_of(series, [shown[0], shown[-1]]),
+            facecolor=(0, 0, 0, 0.08),
+            edgecolor="0.3",
+            linewidth=1,
         )
         axes[2].set_ylim(axes[0].get_ylim())
     canvas.legend(axes[:1], entries, target)
@@ -98,22 +118,25 @@ def draw(ax: Axes, series: Series, colour: int) -> Any:
             drawn = _line(
                 ax, series, np.arange(start, stop), look | {"alpha": 1 if runs == 1 else 0.5}
             )
-    _label(ax, series)
+    label_axes(ax, series)
     if runs > _RUNS_SHOWN:
         ax.set_title(f"The first {_RUNS_SHOWN} of {runs:,} runs")
     return drawn
 
 
-def draw_level(ax: Axes, series: Series, level: Callable[[Floats], Floats]) -> Any:
-    """Draw a function of time over the series, and return its line."""
+def draw_baseline(ax: Axes, series: Series, baseline: FittedBaseline) -> Any:
+    """Draw the baseline at the mean level of the process, and return its line."""
     index = np.flatnonzero(~np.isnan(series.flat))
     index = index[np.argsort(series.flat_times[index], kind="stable")]
-    index = index[np.unique(np.linspace(0, len(index) - 1, 20 * _COLUMNS).astype(int))]
-    values = level(series.flat_times[index])
+    index = index[np.unique(np.linspace(0, len(index) - 1, _BASELINE_POINTS).astype(int))]
+    dated = series.dates is not None and baseline.series.dates is not None
+    values = baseline(series.dates[index] if dated else series.flat_times[index])
+    values += np.mean(series.flat[index] - values)
     return ax.plot(times_of(series, index), values, color=canvas.colour(1), linewidth=1.3)[0]
 
 
-def _label(ax: Axes, series: Series) -> None:
+def label_axes(ax: Axes, series: Series) -> None:
+    """Name the time and the values of a series."""
     dated = series.dates is not None
     ax.set(xlabel="date" if dated else time_label("time", series.time_unit))
     ax.set(ylabel=value_label(series))
@@ -153,7 +176,7 @@ def _close_up(ax: Axes, series: Series) -> Any:
     first = max(start, min(present[len(present) // 2], stop - _CLOSE_UP))
     index = np.arange(first, min(first + _CLOSE_UP, stop))
     _line(ax, series, index, {"color": canvas.colour(0)})
-    _label(ax, series)
+    label_axes(ax, series)
     ax.set_title("Close-up of the marked stretch")
     return index[~np.isnan(series.flat[index])]
 

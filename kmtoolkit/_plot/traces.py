@@ -154,7 +154,8 @@ def y_range(found: Sequence[Trace], order: int) -> tuple[float, float] | None:
             if trace.band and order in trace.band:
                 # Most of the band stays in view. Its flaring ends need not.
                 lower, upper = trace.band[order]
-                main.append(np.array([np.quantile(lower, 0.15), np.quantile(upper, 0.85)]))
+                with np.errstate(invalid="ignore"):
+                    main.append(np.array([np.quantile(lower, 0.15), np.quantile(upper, 0.85)]))
             (main if trace.sets_scale else others).append(y)
             if trace.style == "intrinsic":
                 intrinsic.append(y)
