@@ -1,16 +1,20 @@
 """Ranks processes on one series."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 lazy import pandas as pd
 
 from kmtoolkit import _registry
 from kmtoolkit._fit.family import Family
 from kmtoolkit._fit.recording import Recording
 from kmtoolkit._fit.result import Fit
+from kmtoolkit._fit.screen import Contest, Outranked
 from kmtoolkit._fit.stages import fit_family
 from kmtoolkit._process import Process
 from kmtoolkit._series import Baseline, Series
@@ -20,41 +24,77 @@ from kmtoolkit._support.wording import listed
 
 # A lead of 6 in BIC is odds of 20 to 1.
 CLEAR_LEAD = 6.0
+# So few candidates were each chosen for a reason, and are all fitted in full at once.
+_FEW = 4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Displayed, Sequence[Fit]):
     """Fits to one series, lowest BIC first. Index it by rank or by name.
 
+    Of many candidates, only those that can win are fitted in full at once. The others are fitted
+    when they are asked for: by name, by a loop over all, or by `to_frame` or `weights`.
+
     Attributes
     ----------
+    contenders
+        The fits that were made at once, lowest BIC first. All that tie with the best are here.
+    outranked
+        The candidates that cannot win, by name. Each has its ``process``, the ``reason``, and how
+        far it is ``behind`` in BIC, roughly.
     excluded
         Why each candidate that cannot hold the data was left out, by name.
     """
 
-    fits: tuple[Fit, ...]
+    contenders: tuple[Fit, ...]
+    outranked: Mapping[str, Outranked]
     excluded: Mapping[str, str]
-    series: Series
+    _recording: Recording
+    _later: dict[str, Fit] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def fits(self) -> tuple[Fit, ...]:
+        """Every fit, lowest BIC first."""
+        later = []
+        for name in self.outranked:
+            with suppress(KMError):
+                later.append(self[name])
+        return tuple(sorted([*self.contenders, *later], key=lambda fit: fit.bic))
 
     def __len__(self) -> int:
-        return len(self.fits)
+        return len(self.contenders) + len(self.outranked)
+
+    def __iter__(self) -> Iterator[Fit]:
+        return iter(self.fits)
 
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):
-            return self.fits[key]
-        for fit in self.fits:
-            if fit.name == key:
+            return self.best if key == 0 and self.contenders else self.fits[key]
+        name = next((p.name for p in self._processes if key in p.aliases), key)
+        if name in self.outranked and name not in self._later:
+            self._later[name] = fit_family(Family(self.outranked[name].process), self._recording)
+        for fit in (*self.contenders, *self._later.values()):
+            if fit.name == name:
                 return fit
         if key in self.excluded:
             raise NotAvailable(self.excluded[key])
-        raise UnknownName("candidate", key, [fit.name for fit in self.fits])
+        raise UnknownName("candidate", key, [p.name for p in self._processes])
+
+    @property
+    def _processes(self) -> list[Process]:
+        return [f.process for f in self.contenders] + [o.process for o in self.outranked.values()]
+
+    @property
+    def series(self) -> Series:
+        """The data."""
+        return self._recording.series
 
     @property
     def best(self) -> Fit:
         """The fit with the lowest BIC."""
-        if not self.fits:
+        if not self.contenders:
             raise NotAvailable(" ".join([self.verdict, *self.excluded.values()]))
-        return self.fits[0]
+        return self.contenders[0]
 
     @property
     def time_unit(self) -> str | None:
@@ -64,31 +104,32 @@ class Comparison(Displayed, Sequence[Fit]):
     @property
     def weights(self) -> tuple[float, ...]:
         """Each fit's probability by BIC, supposing that one of them is true."""
-        odds = np.exp([(self.best.bic - fit.bic) / 2 for fit in self.fits])
-        return tuple((odds / odds.sum()).tolist())
+        return _weights([fit.bic for fit in self.fits])
 
     def _doubt(self) -> str | None:
-        if not self.fits:
+        if not self.contenders:
             return "None of the candidates can hold these data."
         best = self.best
-        if all(fit.rejected for fit in self.fits):
+        if all(fit.rejected for fit in self.contenders):
             return (
-                f"None of the candidates fits: the data reject even the best, {_named(best)}. "
-                + best.differences[0]
+                "None of the candidates fits: the data reject even the best, "
+                f"{_named(best.process)}. {best.differences[0]}"
             )
         if best.wanders:
             return (
                 "The series wanders like a random walk: the data show no pull towards any level, "
                 "so they cannot choose among the candidates' drifts."
             )
-        close = [fit for fit in self.fits if fit.bic < best.bic + CLEAR_LEAD]
+        close = [fit.process for fit in self.contenders if fit.bic < best.bic + CLEAR_LEAD]
         if len(close) > 1:
             return (
                 f"The data cannot separate {listed(map(_named, close))}: they favour none of these "
                 f"over another by as much as {np.exp(CLEAR_LEAD / 2):.0f} to 1."
             )
         if best.rejected:
-            return f"{_named(best)} ranks first, but the data reject it. {best.differences[0]}"
+            return (
+                f"{_named(best.process)} ranks first, but the data reject it. {best.differences[0]}"
+            )
         return None
 
     @property
@@ -98,19 +139,22 @@ class Comparison(Displayed, Sequence[Fit]):
             return doubt
         best = self.best
         title = f" [{best.process.title}]" if best.process.title else ""
-        if len(self.fits) == 1:
+        rivals = [(fit.bic - best.bic, fit.process) for fit in self.contenders[1:]]
+        rivals += [(one.behind, one.process) for one in self.outranked.values() if one.behind > 0]
+        if not rivals:
             return f"{best.name} is the only candidate left{title}, and the data do not reject it."
-        odds = np.exp(min(self.fits[1].bic - best.bic, 100) / 2)
+        behind, rival = min(rivals, key=lambda pair: pair[0])
+        odds = np.exp(min(behind, 100) / 2)
         lead = "more than 1,000" if odds > 1000 else f"about {float(f'{odds:.1g}'):,.0f}"
         return (
             f"{best.name} is the best candidate{title}. The data favour it over the next, "
-            f"{_named(self.fits[1])}, by {lead} to 1, and do not reject it."
+            f"{_named(rival)}, by {lead} to 1, and do not reject it."
         )
 
     @property
     def problems(self) -> tuple[str, ...]:
         """Why there is no clear winner, and the problems of the best fit."""
-        own = [f"{fit.name}: {problem}" for fit in self.fits[:1] for problem in fit.problems]
+        own = [f"{fit.name}: {problem}" for fit in self.contenders[:1] for problem in fit.problems]
         return tuple(filter(None, [self._doubt(), *own]))
 
     def to_frame(self) -> pd.DataFrame:
@@ -134,6 +178,8 @@ class Comparison(Displayed, Sequence[Fit]):
 
     def _table(self) -> Table:
         header = ["process", "parameters", "log-likelihood", "ΔBIC", "weight", "goodness of fit"]
+        rough = {name: one.behind for name, one in self.outranked.items() if one.behind > 0}
+        weights = _weights([*(fit.bic - self.best.bic for fit in self.contenders), *rough.values()])
         rows = [
             [
                 fit.name,
@@ -143,19 +189,38 @@ class Comparison(Displayed, Sequence[Fit]):
                 f"{weight:.3f}",
                 "rejected" if fit.rejected else f"p = {fit.goodness:.2g}",
             ]
-            for fit, weight in zip(self.fits, self.weights, strict=True)
+            for fit, weight in zip(self.contenders, weights, strict=False)
         ]
+        for (name, behind), weight in zip(rough.items(), weights[len(rows) :], strict=True):
+            count = len(self.outranked[name].process.parameters) + self.best.parameter_count
+            about = f"about {float(f'{behind:.2g}'):,.0f}"
+            rows.append(
+                [name, count - len(self.best.free), "", about, f"{weight:.3f}", "not tested"]
+            )
         remarks = [f"Left out {name}: {why}" for name, why in self.excluded.items()]
+        remarks += [
+            f"Not fitted {name}: {one.reason}"
+            for name, one in self.outranked.items()
+            if name not in rough
+        ]
         remarks += problem_lines([p for p in self.problems if p != self.verdict])
         return Table(self.verdict, header if rows else (), rows, remarks)
 
 
-def _named(fit: Fit) -> str:
-    return f"{fit.name} [{fit.process.title}]" if fit.process.title else fit.name
+def _named(process: Process) -> str:
+    return f"{process.name} [{process.title}]" if process.title else process.name
+
+
+def _weights(bics: Sequence[float]) -> tuple[float, ...]:
+    return tuple(softmax(-np.array(bics) / 2).tolist()) if bics else ()
 
 
 def compare(
-    candidates: Iterable[str | Process] | None, series: Series, *, baseline: Baseline | None = None
+    candidates: Iterable[str | Process] | None,
+    series: Series,
+    *,
+    baseline: Baseline | None = None,
+    progress: Callable[[str], object] | None = None,
 ) -> Comparison:
     """Fit several processes to a series, and rank them by BIC.
 
@@ -169,6 +234,8 @@ def compare(
         The data.
     baseline
         A trend and cycles that lie under the process. All candidates share the fitted one.
+    progress
+        Is called with the name of each candidate as work on it begins.
 
     Examples
     --------
@@ -179,13 +246,14 @@ def compare(
     if isinstance(series, Mapping):
         raise InputError("compare takes one series. Compare the candidates on each part in turn.")
     recording = Recording(series, baseline)
-    fits, excluded = [], {}
-    for process in processes:
-        try:
-            fits.append(fit_family(Family(process), recording))
-        except KMError as error:
-            excluded[process.name] = str(error)
-    return Comparison(tuple(sorted(fits, key=lambda fit: fit.bic)), excluded, recording.series)
+    contest = Contest(recording, progress or (lambda name: None))
+    if len(processes) > _FEW:
+        contest.screen(processes)
+    else:
+        for process in processes:
+            contest.finish(process)
+    outranked, excluded = frozendict(contest.outranked), frozendict(contest.excluded)
+    return Comparison(tuple(contest.fits), outranked, excluded, recording)
 
 
 def _candidates(candidates: Any) -> list[Process]:

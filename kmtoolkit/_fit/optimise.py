@@ -28,6 +28,8 @@ TOLERANCE = 3e-5
 CONVERGED = 0.05
 # A step that gains less than this has stalled, and so many in a row end the climb.
 STALLED, _MOST_STALLS = 1e-3, 3
+# A climb is hopeless if it must gain this many times what it expects.
+_HOPELESS = 15
 # The first trust region cannot take D2 to zero, and the widest can triple it.
 _FIRST_RADIUS, _WIDEST_RADIUS = 0.7, 2.0
 # The scores' curvature is trusted while the gradient changes by this share of what it predicts.
@@ -115,8 +117,13 @@ class FisherScoring:
         """Whether the climbs so far have used up the allowance of work."""
         return self._work > MOST_WORK
 
-    def climb(self, here: Evaluation, tolerance: float = TOLERANCE) -> Maximum:
-        """Go uphill until less than `tolerance` is to be gained, or the allowance is spent."""
+    def climb(
+        self, here: Evaluation, tolerance: float = TOLERANCE, rival: float = -np.inf
+    ) -> Maximum:
+        """Go uphill until less than `tolerance` is to be gained, or the allowance is spent.
+
+        It gives up once it has no hope of reaching the log-likelihood of a `rival`.
+        """
         radius, stalls, travelled = _FIRST_RADIUS, 0, 0.0
         last: _Taken | None = None
         for done in itertools.count():
@@ -132,6 +139,8 @@ class FisherScoring:
             proposal = self._propose(top, gradient, _FIRST_RADIUS)
             top = replace(top, binding=proposal.binding, gain=proposal.expected, step=proposal.step)
             if top.gain < tolerance or done == MOST_STEPS or stalls == _MOST_STALLS or self.spent:
+                break
+            if done and _HOPELESS * top.gain < rival - top.loglik:
                 break
             advanced = self._advance(top, gradient, radius)
             if advanced is None:

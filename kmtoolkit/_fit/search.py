@@ -1,6 +1,7 @@
 """Finds the highest maximum for exact readings: where to climb from, and when to try again."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from operator import attrgetter
 
@@ -9,7 +10,7 @@ import numpy as np
 from kmtoolkit._fit.estimate import Estimate
 from kmtoolkit._fit.family import Family
 from kmtoolkit._fit.objective import Evaluation, TransitionObjective
-from kmtoolkit._fit.optimise import CONVERGED, STALLED, FisherScoring, Maximum
+from kmtoolkit._fit.optimise import CONVERGED, STALLED, TOLERANCE, FisherScoring, Maximum
 from kmtoolkit._fit.residuals import transition_predictions
 from kmtoolkit._fit.scaling import DataScale
 from kmtoolkit._fit.start import fallbacks, starts
@@ -30,6 +31,8 @@ _ROUGH = 0.01
 _SAME_FLAT, _FALLEN_AWAY = 2.0, 5.0
 # A curve is too fine for the reduced data if its fourth differences reach this share of its size.
 _WIGGLY = 0.3
+# A rough climb stops when it expects less than this gain, which is small beside a lead in BIC.
+ROUGH_TOLERANCE = 0.2
 
 _loglik = attrgetter("loglik")
 
@@ -65,6 +68,14 @@ def roughness(final: Evaluation) -> tuple[str, ...]:
     if final.error > _ROUGH:
         return ("The numerical density is rough at these values, and so is the log-likelihood.",)
     return ()
+
+
+def rough_maximum(family: Family, observations: Observations, rival: float) -> Maximum | None:
+    """The top of one quick climb on the reduced data, or None if those cannot judge the family.
+
+    It stops early if it cannot reach the log-likelihood of the `rival`.
+    """
+    return _Search(family, observations).roughly(rival)
 
 
 class _Search:
@@ -103,6 +114,13 @@ class _Search:
             return whole.polish(top, final)
         return top, final
 
+    def roughly(self, rival: float) -> Maximum | None:
+        trials = self._ranked(starts(self._family, self._seen, self._scale))
+        if not trials:
+            return None
+        top = self._explore(trials[0], ROUGH_TOLERANCE, rival)
+        return None if len(self.full) > len(self._data) and self._blurred(top.theta) else top
+
     def _blurred(self, theta: Floats) -> bool:
         """Whether the curves have features that are narrower than the reduction's cells."""
         low, high = np.quantile(self._scale.points, [0.1, 0.9])
@@ -136,16 +154,19 @@ class _Search:
         trials = map(self.scoring.objective, filter(self._family.allows, thetas))
         return sorted((trial for trial in trials if np.isfinite(trial.loglik)), key=_loglik)[::-1]
 
-    def _explore(self, start: Evaluation) -> Maximum:
+    def _explore(
+        self, start: Evaluation, tolerance: float = TOLERANCE, rival: float = -np.inf
+    ) -> Maximum:
         """Climb, and climb again if the top was only a flat with higher ground beyond."""
-        top = self.scoring.climb(start)
+        climb = partial(self.scoring.climb, tolerance=tolerance, rival=rival)
+        top = climb(start)
         found = [trial for path in _ways_out(top) for trial in self._walk(path, top.loglik)]
         if found and (best := max(found, key=_loglik)).loglik > top.loglik + CONVERGED:
-            return self.scoring.climb(best)
+            return climb(best)
         level = [trial for trial in found if trial.loglik > top.loglik - _SAME_FLAT]
         if level and top.coordinates.size < len(self._family.free):
             # From the far rim of the flat, the other parameters can move as well.
-            return _higher(top, self.scoring.climb(level[-1]))
+            return _higher(top, climb(level[-1]))
         return top
 
     def _walk(self, path: Iterable[Floats], height: float) -> Iterator[Evaluation]:

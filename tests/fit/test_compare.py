@@ -19,7 +19,7 @@ CANDIDATES = ["ou", "feller", "hull_white", "cubic"]
     ids=CANDIDATES,
 )
 def test_the_truth_wins_at_one_relaxation_time(p):
-    found = km.compare(CANDIDATES, km.simulate(p, 20_000, km.stationary(p).relaxation_time, rng=0))
+    found = km.compare(CANDIDATES, km.simulate(p, 5000, km.stationary(p).relaxation_time, rng=0))
     assert found[0] is found.best is found[p.name]
     assert found.problems == ()
     assert found.verdict.startswith(f"{p.name} is the best candidate")
@@ -69,7 +69,8 @@ def test_the_winners_problems_are_passed_on(rng):
 
 def test_none_means_every_installed_process():
     found = km.compare(None, km.simulate("ou", 300, 1, rng=0))
-    assert {fit.name for fit in found} | set(found.excluded) == set(km.processes())
+    fitted = {fit.name for fit in found.contenders}
+    assert fitted | set(found.outranked) | set(found.excluded) == set(km.processes())
 
 
 def test_a_process_counts_once_whatever_its_values():
@@ -110,3 +111,35 @@ def test_fit_and_compare_report_what_diagnose_finds(change, ou, exact):
     assert found.best.rejected
     assert found.best.problems[0] in km.diagnose(series).problems
     assert "do not reject" not in found.verdict
+
+
+MANY = [*CANDIDATES, "quadratic_noise"]
+
+
+@pytest.mark.parametrize("name", ["feller", "quadratic_noise"])
+def test_of_many_candidates_only_those_that_can_win_are_fitted_at_once(name):
+    series, begun = km.simulate(name, 3000, 1, rng=0), []
+    found = km.compare(MANY, series, progress=begun.append)
+    assert found.best.name == name
+    assert set(begun) == set(MANY)
+    assert "ou" in found.outranked
+    assert found["vasicek"].loglik == km.fit("ou", series).loglik
+    for other, rough in found.outranked.items():
+        assert rough.behind == pytest.approx(found[other].bic - found.best.bic, rel=0.3)
+    assert [fit.bic for fit in found] == sorted(fit.bic for fit in found)
+
+
+def test_noise_does_not_mislead_the_rough_ranking(rng):
+    values = km.simulate(km.process("feller", B=0.5), 3000, 2, rng=0).flat + rng.normal(
+        0, 1.5, 3000
+    )
+    found = km.compare(MANY, km.Series(values, 2, sensor=km.Sensor(noise=None)))
+    assert found.best.name == "feller"
+    assert "ou" in found.outranked
+
+
+def test_jumps_are_fitted_only_if_there_is_room_for_them():
+    smooth = km.compare([*CANDIDATES, "jump_ou"], km.simulate("ou", 2000, 0.3, rng=0))
+    assert "no large steps" in smooth.outranked["jump_ou"].reason
+    jumping = km.simulate(km.process("jump_ou", rate=0.03, size=3), 2000, 0.3, x0=0, rng=0)
+    assert km.compare([*CANDIDATES, "jump_ou"], jumping).best.name == "jump_ou"

@@ -95,7 +95,7 @@ def test_of_processes_that_fit_alike_the_simplest_is_quoted(rng):
     fits = km.compare(["power_drift", "ou"], s)
     for order in (fits.fits, fits.fits[::-1]):
         a = analysis.Analysis("a.csv", s, None, diagnosis=km.diagnose(s))
-        a.comparison = dataclasses.replace(fits, fits=order)
+        a.comparison = dataclasses.replace(fits, contenders=order)
         found = _report.verdict(a)
         assert (found.level, found.model.name) == ("sound", "ou")
         assert "several" in found.headline
