@@ -1,9 +1,10 @@
 """False alarms and power of km.diagnose.
 
 Run as ``python benchmarks/diagnose_calibration.py [samples] [seeds] [word]``. Only the cases whose
-name holds `word` are run. Each figure is the percentage of seeds with that finding.
+name matches the regular expression `word` are run. Each figure is the percentage of seeds with that finding.
 """
 
+import re
 import sys
 import time
 
@@ -165,7 +166,7 @@ def as_unknown(data):
 def study(cases, n, seeds, word):
     rows, seconds = [], []
     for index, (name, make) in enumerate(cases.items()):
-        if word not in name:
+        if not re.search(word, name):
             continue
         found = []
         for seed in range(seeds):

@@ -6,14 +6,13 @@ have, which clears random walks. The steps must show it given the value, which c
 and runs that are still relaxing.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from kmtoolkit._diagnose.cycles import EXACT_BELOW, Cycle, find_cycles
 from kmtoolkit._diagnose.level import Level, SlowMotion
-from kmtoolkit._diagnose.readings import Readings
 from kmtoolkit._diagnose.record import once_per_series
 from kmtoolkit._diagnose.significance import STRICT_LEVEL
 from kmtoolkit._diagnose.stationarity import (
@@ -24,15 +23,14 @@ from kmtoolkit._diagnose.stationarity import (
     time_matters,
 )
 from kmtoolkit._diagnose.steps import Steps
-from kmtoolkit._diagnose.words import amount, as_code, listed, moment, named_parts
+from kmtoolkit._diagnose.timed import TimedReadings
+from kmtoolkit._diagnose.words import amount, as_code, moment, named_parts
 from kmtoolkit._series import Series
 from kmtoolkit._series.baseline import Baseline, Terms, Wave
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.statistics import sidak
+from kmtoolkit._support.wording import listed
 
-_TREND_LEVEL = 0.002
-# The time of a shift is chosen to suit the data, so the steps must be that much clearer about it.
-_SHIFT_LEVEL = 0.0001
+_WITNESS_LEVEL = 0.002  # At which the steps must bear out a trend or a shift.
 # Sensor noise of half the spread of a slow process is a fifth of the variance. More is no sensor's.
 _FAST_SHARE = 0.25
 _FEWEST_STEPS = 32
@@ -81,22 +79,24 @@ def changes(series: Series) -> Changes:
     if steps is None or steps.record.size < _FEWEST_STEPS or steps.noiseless:
         return Changes()
     waves = slow_waves(steps)
-    readings = Readings(series)
+    readings = TimedReadings(series)
     if series.period or not readings.values.any():
-        findings = _law_changes(waves, level_counts=True, returns=True)
-        return Changes(findings=frozendict(findings), returns=True, p=_overall(waves))
+        findings = _law_changes(waves, returns=True)
+        return Changes(findings=frozendict(findings), returns=True, p=waves.p)
 
     cycles, left = find_cycles(series, readings, partial(_cycle_p, series, readings))
     if cycles:
         steps = long_steps(_with_values(series, readings, left)) or steps
-    level, level_p = _confirmed_level(readings, left, steps)
+    level, shift_p = _confirmed_level(readings, left, steps)
     # A record with a cycle is no diffusion anyway, so a steady drift may as well be a trend.
     degree = max(level.degree, level.drift if cycles else 0)
-    baseline, remainder, findings = None, None, {}
+    baseline, remainder, baseline_p, findings = None, None, np.nan, {}
     if cycles or degree:
         terms, weights, curve = _fit_baseline(readings, degree, cycles)
         baseline = Baseline(degree, [cycle.name or _tidy(cycle, readings) for cycle in cycles])
         findings["baseline"] = _baseline_sentence(series, baseline, terms, weights * readings.scale)
+        fundamentals = tuple(wave for wave in terms.waves if wave.harmonic == 1)
+        baseline_p = _baseline_p(series, replace(terms, waves=fundamentals))
         left = readings.values - curve
         if left.std() < EXACT_BELOW:
             return Changes(baseline, findings=frozendict(findings), p=0.0)
@@ -105,26 +105,24 @@ def changes(series: Series) -> Changes:
         remainder = series.with_values(flat)
         steps = long_steps(remainder) or steps
         waves = slow_waves(steps)
-        level, _ = _confirmed_level(readings, left, steps)
-    if level.shift is not None:
+        level, shift_p = _confirmed_level(readings, left, steps)
+    # Slow waves in the mean step also come from a sensor's noise on a slow process.
+    wanders = not level.returns and level.fast_share > _FAST_SHARE
+    if waves.undoing and not (wanders or readings.overlap):
+        waves = replace(waves, level_p=np.nan)
+    if level.shift is None:
+        findings |= _law_changes(waves, level.returns)
+    else:
         place = int(np.abs(series.flat_times - level.shift).argmin())
         findings["shift"] = (
             f"The level shifts at about {moment(series, place)}. Fit the two sides apart: "
             "s.between(start, end) takes a part of the series."
         )
-    else:
-        # Slow waves in the steps also come from a sensor's noise on a slow process.
-        wanders = not level.returns and level.fast_share > _FAST_SHARE
-        findings |= _law_changes(waves, wanders or readings.overlap, level.returns)
-    p = np.fmin(level_p, _overall(waves)) if findings else _overall(waves, level_counts=False)
-    return Changes(baseline, remainder, level.shift, frozendict(findings), level.returns, float(p))
+    p = float(np.fmin(baseline_p, np.fmin(shift_p, waves.p)))
+    return Changes(baseline, remainder, level.shift, frozendict(findings), level.returns, p)
 
 
-def _overall(waves: SlowWaves, level_counts: bool = True) -> float:
-    return sidak(waves.size_p, waves.pull_p, *([waves.level_p] if level_counts else []))
-
-
-def _with_values(series: Series, readings: Readings, values: Floats) -> Series:
+def _with_values(series: Series, readings: TimedReadings, values: Floats) -> Series:
     if values is readings.values:
         return series
     flat = np.full(series.size, np.nan)
@@ -132,28 +130,35 @@ def _with_values(series: Series, readings: Readings, values: Floats) -> Series:
     return series.with_values(flat)
 
 
-def _cycle_p(series: Series, readings: Readings, left: Floats, period: float) -> float:
-    steps = long_steps(_with_values(series, readings, left), longest=period / 4)
+def _baseline_p(series: Series, terms: Terms) -> float:
+    """The p-value of the terms, on steps short enough to show the fastest cycle."""
+    shortest = min((wave.period for wave in terms.waves), default=np.inf)
+    steps = long_steps(series, longest=shortest / 4)
+    return time_matters(steps, terms) if steps else 1.0
+
+
+def _cycle_p(series: Series, readings: TimedReadings, left: Floats, period: float) -> float:
     waves = Wave(period, 1, sine=False), Wave(period, 1, sine=True)
-    return time_matters(steps, Terms(readings.start, readings.span, 0, waves)) if steps else 1.0
+    terms = Terms(readings.start, readings.span, 0, waves)
+    return _baseline_p(_with_values(series, readings, left), terms)
 
 
-def _confirmed_level(readings: Readings, values: Floats, steps: Steps) -> tuple[Level, float]:
+def _confirmed_level(readings: TimedReadings, values: Floats, steps: Steps) -> tuple[Level, float]:
     """The slow motion of the values, without what the steps do not bear out, and their p-value."""
     if readings.overlap and runs_relax(steps.record):
         return Level(returns=True), np.nan
     level = SlowMotion(readings, values).level()
     if (shift := level.shift) is not None:
         p = time_matters(steps, lambda times: 1.0 * (times[:, None] >= shift))
-        return (level, p) if p < _SHIFT_LEVEL else (Level(), np.nan)
-    if level.degree:
+    elif level.degree:
         p = time_matters(steps, Terms(readings.start, readings.span, level.degree, ()))
-        return (level, p) if p < _TREND_LEVEL else (Level(), np.nan)
-    return level, np.nan
+    else:
+        return level, np.nan
+    return (level, p) if p < _WITNESS_LEVEL else (Level(), np.nan)
 
 
 def _fit_baseline(
-    readings: Readings, degree: int, cycles: list[Cycle]
+    readings: TimedReadings, degree: int, cycles: list[Cycle]
 ) -> tuple[Terms, Floats, Floats]:
     """The terms, their weights, and their sum at each reading."""
     waves = tuple(wave for cycle in cycles for wave in cycle.waves)
@@ -162,7 +167,7 @@ def _fit_baseline(
     return terms, weights, readings.curve(terms.rough, weights)
 
 
-def _tidy(cycle: Cycle, readings: Readings) -> float:
+def _tidy(cycle: Cycle, readings: TimedReadings) -> float:
     """The period, with the digits that keep its phase to 1e-4 turns or better over the record."""
     digits = 5 + int(np.log10(readings.span / cycle.period))
     return float(f"{cycle.period:.{digits}g}")
@@ -180,13 +185,13 @@ def _baseline_sentence(series: Series, baseline: Baseline, terms: Terms, weights
         sizes.append(f"(about {amount(swing)} from low to high)")
     parts = map(" ".join, zip(named_parts(series, baseline), sizes, strict=True))
     return (
-        f"The series has {listed(list(parts))}. A fit that ignores this gets the rates wrong: "
+        f"The series has {listed(parts)}. A fit that ignores this gets the rates wrong: "
         f"give km.fit baseline={as_code(baseline)}."
     )
 
 
-def _law_changes(waves: SlowWaves, level_counts: bool, returns: bool) -> dict[str, str]:
-    if level_counts and waves.level_p < STRICT_LEVEL:
+def _law_changes(waves: SlowWaves, returns: bool) -> dict[str, str]:
+    if waves.level_p < STRICT_LEVEL:
         what = "its level moves slowly, though no trend or cycle can be told from mere wandering"
     elif waves.size_p < STRICT_LEVEL:
         what = "its steps are larger in some parts of the record than in others"

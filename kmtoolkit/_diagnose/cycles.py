@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kmtoolkit._diagnose.level import SLOW_TURNS, SlowMotion
-from kmtoolkit._diagnose.readings import Design, Readings
 from kmtoolkit._diagnose.spectrum import Spectrum
+from kmtoolkit._diagnose.timed import Design, TimedReadings
 from kmtoolkit._series import Series
 from kmtoolkit._series.baseline import NAMED_PERIODS, Terms, Wave
 from kmtoolkit._support.checks import Floats
@@ -44,7 +44,9 @@ class Cycle:
         return [Wave(self.period, order, sine) for order in orders for sine in (False, True)]
 
 
-def find_cycles(series: Series, readings: Readings, check: Check) -> tuple[list[Cycle], Floats]:
+def find_cycles(
+    series: Series, readings: TimedReadings, check: Check
+) -> tuple[list[Cycle], Floats]:
     """The cycles, and the values of the readings without them."""
     cycles: list[Cycle] = []
     left = readings.values
@@ -67,7 +69,7 @@ def find_cycles(series: Series, readings: Readings, check: Check) -> tuple[list[
 
 
 def _candidates(
-    series: Series, readings: Readings, spectrum: Spectrum, slow: SlowMotion
+    series: Series, readings: TimedReadings, spectrum: Spectrum, slow: SlowMotion
 ) -> Iterator[tuple[Cycle, float | None]]:
     """The lines that stand out, each with the level that a second opinion must reach, if any."""
     span, named = readings.span, []
@@ -108,30 +110,33 @@ def _order(fast: Cycle, slow: Cycle, span: float) -> int:
     """Which harmonic of `slow` the period of `fast` is, or 0 if the record tells them apart."""
     order = round(slow.period / fast.period)
     miss = abs(span / fast.period - order * span / slow.period)
-    if order == 1:
-        return int(miss < 1)
+    if order <= 1:
+        return int(abs(span / fast.period - span / slow.period) < 1)
     # A cycle with sharp corners has harmonics without end.
     within = order <= _LOW_HARMONICS or slow.harmonics > _LOW_HARMONICS
-    if not within or miss > min(0.2 + 0.1 * order, 0.6) or (fast.name and slow.name):
-        return 0
-    return order
+    return order if within and miss < min(0.2 + 0.1 * order, 0.6) else 0
 
 
 def _joined(cycles: list[Cycle], new: Cycle, span: float) -> list[Cycle]:
-    """The cycles with one more line, which may be a harmonic of one, or one its harmonic."""
-    for i, old in enumerate(cycles):
-        if order := _order(new, old, span):
-            joined = replace(old, harmonics=min(max(old.harmonics, order), MOST_HARMONICS))
-        elif (order := _order(old, new, span)) and not old.name:
-            period = new.period if new.name else order * old.period
-            joined = Cycle(period, new.name, min(order * old.harmonics, MOST_HARMONICS))
-        else:
+    """The cycles with one more line, slowest first. A harmonic becomes part of its cycle."""
+    if any(_order(new, old, span) == 1 for old in cycles):
+        return cycles
+    joined: list[Cycle] = []
+    for cycle in sorted([*cycles, new], key=lambda cycle: -cycle.period):
+        orders = [0 if cycle.name else _order(cycle, slow, span) for slow in joined]
+        if not any(orders):
+            joined.append(cycle)
             continue
-        return [*cycles[:i], joined, *cycles[i + 1 :]]
-    return [*cycles, new][:MOST_CYCLES]
+        i = int(np.flatnonzero(orders)[-1])
+        slow = joined[i]
+        # A period that has been refined is better than that of the new line.
+        period = orders[i] * cycle.period if slow is new and not new.name else slow.period
+        harmonics = min(max(slow.harmonics, orders[i] * cycle.harmonics), MOST_HARMONICS)
+        joined[i] = Cycle(period, slow.name, harmonics)
+    return joined if len(joined) <= MOST_CYCLES else cycles
 
 
-def _fitted(readings: Readings, cycles: list[Cycle]) -> tuple[list[Cycle], Floats]:
+def _fitted(readings: TimedReadings, cycles: list[Cycle]) -> tuple[list[Cycle], Floats]:
     """Fit the waves, and refine the periods that have no name by a Gauss-Newton step."""
     waves = [wave for cycle in cycles for wave in cycle.waves]
     terms = Terms(readings.start, readings.span, _NUISANCE_TREND, tuple(waves))

@@ -91,12 +91,20 @@ def _independence(record: Record) -> Independence:
     squares = n * modes**2
     leading = 2 if circular else 1
     first = squares.diagonal()[:leading].sum()
-    p = sidak(chdtrc(leading, first), chdtrc(_MODES**2 - leading, squares.sum() - first))
+    chances = [chdtrc(leading, first), chdtrc(_MODES**2 - leading, squares.sum() - first)]
     monotone, margin = float(modes.diagonal()[:leading].mean()), 3 / np.sqrt(n)
+    linear = 0.0
+    if len(record.series.starts) > 2 and not circular and record.now.std() * record.next.std():
+        # Ranks hide how far out runs were released. With one end ranked, any tails are safe.
+        leverage = np.corrcoef(record.now, after)[0, 1]
+        chances.append(chdtrc(1, n * leverage**2))
+        monotone, linear = max(monotone, leverage), np.corrcoef(record.now, record.next)[0, 1]
+    p = sidak(*chances)
     # Fisher's transformation makes the error of a correlation independent of its size.
     bound = np.tanh(np.arctanh(min(abs(monotone), 0.999)) + _SURELY / np.sqrt(n - 3))
     anticorrelated = bool(p < STRICT_LEVEL and monotone < -margin)
-    not_monotone = bool(p < STRICT_LEVEL and np.linalg.norm(modes, 2) > 2 * abs(monotone) + margin)
+    beyond_monotone = np.linalg.norm(modes, 2) - 2 * max(abs(monotone), linear)
+    not_monotone = bool(p < STRICT_LEVEL and beyond_monotone > margin)
     return Independence(p, n, monotone, float(bound), anticorrelated, not_monotone)
 
 

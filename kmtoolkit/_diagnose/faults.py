@@ -23,9 +23,15 @@ type Indices = NDArray[np.intp]
 _FAULTY, _SUSPECT = 5.0, 2.5
 _NEAR_IN_TIME = 8  # Steps on each side that show the size of the steps at the time.
 _NEAR_IN_VALUE = 30  # Readings that show how the series leaves a value.
+# Where steps spread this much more than usual, they are taken to grow with the squared distance
+# from the centre, though by no more than the second factor.
+_ROUGHER, _MOST_GROWTH = 1.35, 10.0
+_ONE_DEVIATION = 0.683  # The share of a Gaussian that lies within it.
 _CHANCE = 0.01
 _MOST_BY_CHANCE = 0.2  # The share of the named readings that may be the process's own.
-_PERSISTENT = 0.6  # With a correlation above this, the process itself makes no spikes.
+_PERSISTENT = 0.6  # With a correlation above this, Gaussian steps make no spikes.
+# Below this correlation a heavy tail makes its own, up to several times its other steps.
+_FINE, _BEYOND_TAIL = 0.8, 5.0
 
 
 @dataclass(frozen=True)
@@ -47,11 +53,15 @@ def find_faults(series: Series, rounding: float) -> Faults:
         return Faults()
 
     spread = _usual_size(np.abs(series.flat - np.median(sampled(series.flat))))
-    persistent = usual**2 < 2 * (1 - _PERSISTENT) * spread**2
-    suspects = places if persistent else places[high]
+    correlation = 1 - (usual / (spread or usual)) ** 2 / 2
+    suspects = places if correlation > _PERSISTENT else places[high]
     lengths[suspects] = lengths[suspects - 1] = np.nan
     places, heights = places[high], heights[high]
-    unlike = heights > 2 * _longest_step_from(series.flat[places], series.flat[:-1], lengths)
+    ends = np.concatenate([places - 1, places])
+    longest = _longest_step(series.flat, ends, np.copysign(lengths, steps), usual)
+    unlike = heights > 2 * longest.reshape(2, -1).max(axis=0)
+    if correlation < _FINE and (wildest := np.fmax.reduce(lengths)) > _FAULTY * usual:
+        unlike &= heights > _BEYOND_TAIL * wildest
     faulty = _beyond_chance(places[unlike], heights[unlike], lengths)
     return Faults(faulty, suspects) if len(faulty) else Faults()
 
@@ -98,16 +108,22 @@ def _size_at_the_time(lengths: Floats, places: Indices, usual: float) -> Floats:
     return np.median(near, axis=1) / MEAN_SIZE
 
 
-def _longest_step_from(wanted: Floats, starts: Floats, lengths: Floats) -> Floats:
-    """The longest ordinary step from the readings that are nearest to each `wanted` value."""
-    known = ~np.isnan(lengths)
+def _longest_step(values: Floats, places: Indices, steps: Floats, usual: float) -> Floats:
+    """The longest step to expect from each place, by the ordinary steps from the nearest values."""
+    known = ~np.isnan(steps)
     if known.sum() < _NEAR_IN_VALUE:
-        return np.full(len(wanted), np.inf)
-    starts, lengths = starts[known], lengths[known]
-    order = np.argsort(starts)
-    first = np.searchsorted(starts[order], wanted) - _NEAR_IN_VALUE // 2
-    window = np.clip(first, 0, len(order) - _NEAR_IN_VALUE)[:, None] + np.arange(_NEAR_IN_VALUE)
-    return lengths[order[window]].max(axis=1)
+        return np.full(len(places), np.inf)
+    order = np.argsort(values[:-1][known])
+    starts, steps = values[:-1][known][order], steps[known][order]
+    first = np.searchsorted(starts, values[places]) - _NEAR_IN_VALUE // 2
+    near = np.clip(first, 0, len(starts) - _NEAR_IN_VALUE)[:, None] + np.arange(_NEAR_IN_VALUE)
+    centre = starts[len(starts) // 2]
+    farther = np.abs(values[places] - centre) / (np.abs(starts[near] - centre).mean(axis=1) + usual)
+    scatter = np.abs(steps[near] - np.median(steps[near], axis=1, keepdims=True))
+    rougher = np.quantile(scatter, _ONE_DEVIATION, axis=1) > _ROUGHER * usual
+    return np.abs(steps[near]).max(axis=1) * np.where(
+        rougher, np.clip(farther**2, 1, _MOST_GROWTH), 1
+    )
 
 
 def _beyond_chance(places: Indices, heights: Floats, lengths: Floats) -> Indices:

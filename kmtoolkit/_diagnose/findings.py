@@ -22,6 +22,7 @@ from kmtoolkit._series.sensor import Sensor
 
 # At this many relaxation times the plain estimates are 5% low in D1 and 10% off in D2.
 RESOLVED_BELOW = 0.1
+_NOTABLE_ROUNDING = 0.01  # As a share of the variance of a step.
 
 
 class Findings:
@@ -70,6 +71,11 @@ class Findings:
     @property
     def dependent(self) -> bool:
         return self.regime in ("resolved", "coarse")
+
+    @property
+    def rounded(self) -> bool:
+        """Whether the rounding is coarse enough to be worth a mention."""
+        return bool(self.ties.rounding) and self.record.rounding_share() > _NOTABLE_ROUNDING
 
     @property
     def recoverable(self) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.fft import dct
 
-from kmtoolkit._diagnose.readings import Readings
+from kmtoolkit._diagnose.timed import TimedReadings
 from kmtoolkit._support.checks import Floats
 
 MOST_DEGREE = 4
@@ -71,7 +71,7 @@ class _Model:
 class SlowMotion:
     """The slowest cosines of some values, one for each of the readings."""
 
-    def __init__(self, readings: Readings, values: Floats) -> None:
+    def __init__(self, readings: TimedReadings, values: Floats) -> None:
         self._times, self._values = readings.times[readings.order], values[readings.order]
         blocks = min(readings.size, _BLOCKS)
         self._firsts = np.arange(blocks) * readings.size // blocks

@@ -5,7 +5,8 @@ import numpy as np
 from kmtoolkit._diagnose.findings import Findings
 from kmtoolkit._diagnose.markov import CLEAR_SCORE
 from kmtoolkit._diagnose.timescale import LEAST_CORRELATION_TIMES
-from kmtoolkit._diagnose.words import amount, listed, moment, time_span
+from kmtoolkit._diagnose.words import amount, moment, time_span
+from kmtoolkit._support.wording import listed
 
 _FAULTS_NAMED = 3
 _FIT_ALLOWS = "km.fit and km.reconstruct allow for it, but km.estimate does not."
@@ -74,7 +75,12 @@ def _wandering(found: Findings) -> str | None:
     count = found.record.tau * found.record.pairs / found.acf.time
     seen = "The series shows no clear return to a usual level"
     if 2 <= count <= LEAST_CORRELATION_TIMES:
-        seen = f"The record is only about {count:.0f} times as long as the series' memory"
+        seen = f"The record lasts only about {count:.0f} times as long as the series' memory"
+    if found.changes.baseline and found.changes.baseline.trend:
+        return (
+            "Even without its trend the series wanders slowly, so the trend's size and shape are "
+            "uncertain, and so is what pulls the series back: record for longer."
+        )
     return (
         f"{seen}, so a trend cannot be told from slow wandering, such as that of a random walk. "
         "It is too short to show what pulls the series back, if anything does: record for longer."
@@ -133,7 +139,8 @@ def _averaging(found: Findings) -> str | None:
         return None
     return (
         f"Each step tends to continue the last, as with a sensor's {averaged(found)} (its "
-        f"exposure). That makes the series look slower and smoother than it is. {_FIT_ALLOWS}"
+        "exposure), or with a brief inertia. That makes the series look slower and smoother than "
+        f"it is. {_FIT_ALLOWS}"
     )
 
 

@@ -26,9 +26,11 @@ _MISFIT_BY_CHANCE = 18.0  # A chi-square of four terms passes this once in 800 r
 # Noise is still named, beside other memory, if it leaves less than the second.
 _MISFIT_ALLOWED, _MOSTLY = 0.04, 0.3
 _SLOPE_DOUBT = (0.87, 1.0, 1.15)  # A nonlinear drift has no single slope.
+_NONLINEAR_SLACK = 0.02  # By so much a nonlinear drift may move the partial correlation.
+_BEYOND_LIMIT = 2.3  # Standard errors, for a chance of 1%.
 _NEARLY_WHOLE = 0.75  # An exposure of this share of the interval is most likely all of it.
 # Steps that undo each other as much as this are mostly white noise round a level that lasts.
-_WHITE_STEPS, _LASTING = -0.35, 10
+_WHITE_STEPS, _LASTING = -0.4, 10
 _LEAST_CORRELATION, _MOST_CORRELATION = 0.02, 0.995
 
 
@@ -59,10 +61,15 @@ def sensor_signs(steps: Steps, memory: MarkovTest, correlation_time: float) -> S
     """Find the noise or the averaging that would give the steps their memory."""
     if np.isnan(memory.p) or not correlation_time > 0:
         return SensorSigns()
+    signs = _modelled(steps, memory)
+    if not signs.noise and (noise := _white_round_levels(steps, correlation_time)):
+        return SensorSigns(noise, complete=memory.p >= MARKOV_LEVEL)
+    return signs
+
+
+def _modelled(steps: Steps, memory: MarkovTest) -> SensorSigns:
     record, declared = steps.record, steps.record.series.sensor
     clear = memory.p < MARKOV_LEVEL and abs(memory.z) > _CLEAR
-    if not clear and (noise := _white_round_levels(steps, correlation_time)):
-        return SensorSigns(noise, complete=memory.p >= MARKOV_LEVEL)
     if not (clear or declared.noise or declared.exposure):
         return SensorSigns()
 
@@ -83,9 +90,13 @@ def sensor_signs(steps: Steps, memory: MarkovTest, correlation_time: float) -> S
     relaxation = float(np.log(first / second))
     if partial < 0:
         shares = np.linspace(1, 0, 21)
-        share = np.interp(partial, [_partial(first, 0.0, e) for e in shares], shares)
-        share = 1.0 if share > _NEARLY_WHOLE else float(share)
-        return SensorSigns(0.0, share, True, relaxation, excess) if complete else SensorSigns()
+        partials = [_partial(first, 0.0, share) for share in shares]
+        # Not even a mean over the whole interval makes steps follow each other more than this.
+        limit = partials[0] - _NONLINEAR_SLACK - _BEYOND_LIMIT / np.sqrt(columns.shape[1])
+        if not complete or partial < limit:
+            return SensorSigns()
+        share = float(np.interp(partial, partials, shares))
+        return SensorSigns(0.0, 1.0 if share > _NEARLY_WHOLE else share, True, relaxation, excess)
     # A slower variable beside the noise makes the memory last longer than the noise alone would.
     lasting = (columns[0] - weights @ columns[1:]) @ columns[2:].sum(axis=0) > 0
     if not (complete or (lasting and after < _MOSTLY * before)):
@@ -95,13 +106,14 @@ def sensor_signs(steps: Steps, memory: MarkovTest, correlation_time: float) -> S
 
 
 def _white_round_levels(steps: Steps, correlation_time: float) -> float:
-    """The noise on levels so far apart that it leaves the readings Markov, or else 0."""
+    """The noise on levels that are themselves at rest, which is nearly Markov, or else 0."""
     record = steps.record
     if record.series.sensor.noise == 0 or correlation_time < _LASTING * record.tau:
         return 0.0
     ahead, behind = (record.difference(record.at(k), record.now) for k in (1, -1))
     undone = np.nanmean(ahead * behind)
-    white = -undone < _WHITE_STEPS * np.mean(ahead**2) and not record.rounding
+    undone -= (record.rounding / record.scale) ** 2 / 12
+    white = -undone < _WHITE_STEPS * np.mean(ahead**2) and record.lag == 1
     return float(record.scale * np.sqrt(undone)) if white else 0.0
 
 
@@ -129,7 +141,7 @@ def _chi_square(columns: Floats, weights: Floats) -> float:
 
 def _second(first: float, partial: float) -> float:
     """The correlation two samples apart, from the first and the partial one."""
-    return first**2 + partial * (1 - first**2)
+    return max(first**2 + partial * (1 - first**2), first**2 / 100)
 
 
 def _partial(first: float, noise_share: float, exposure: float) -> float:
@@ -171,6 +183,8 @@ def _excess(declared: Sensor, first: float, partial: float, variance: float, ste
     share = min(blur * (1 - first**2) / variance, 1 - first)
     low = _partial(first, share, 1.0 if exposure is None else exposure)
     high = np.inf if declared.noise is None else _partial(first, share, exposure or 0.0)
-    # Four standard errors, and as much as the nonlinear cases of the calibration are off.
-    slack = 0.0 if declared.exact else 4 / np.sqrt(record.size) + 0.02 + 0.3 * abs(partial)
+    # Four standard errors, and a share for a noise that matters more in some places than in others.
+    slack = (
+        0.0 if declared.exact else 4 / np.sqrt(record.size) + _NONLINEAR_SLACK + 0.3 * abs(partial)
+    )
     return int(partial > high + slack) - int(partial < low - slack)

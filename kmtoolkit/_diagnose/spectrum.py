@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 
-from kmtoolkit._diagnose.readings import Readings
+from kmtoolkit._diagnose.timed import TimedReadings
 from kmtoolkit._support.checks import Floats
 
 FEWEST_TURNS = 2.5  # With fewer, a wave of unknown period is just a slow change.
@@ -27,7 +27,7 @@ _GROUP = 64  # Of this many fast ordinates, only the highest is tested.
 class Spectrum:
     """The periodogram of whitened values, at twice as many frequencies as are independent."""
 
-    def __init__(self, readings: Readings, values: Floats) -> None:
+    def __init__(self, readings: TimedReadings, values: Floats) -> None:
         whiten = readings.whitener(values)
         news = whiten(values)
         news -= news.mean()

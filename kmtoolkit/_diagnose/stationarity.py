@@ -12,12 +12,13 @@ from scipy.special import chdtrc, fdtrc
 lazy from scipy.stats import ks_2samp
 
 from kmtoolkit._diagnose.markov import whitened_sums
-from kmtoolkit._diagnose.readings import Design
 from kmtoolkit._diagnose.record import LEAST_PAIRS, Record
 from kmtoolkit._diagnose.significance import STRICT_LEVEL
 from kmtoolkit._diagnose.steps import Smoother, Steps, direction, size
+from kmtoolkit._diagnose.timed import Design
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.statistics import sidak
 
 # This many steps show a change of 5% in their size, and less than that does a fit no harm.
 _ANCHORS = 2**14
@@ -25,16 +26,27 @@ _BLOCKS = 64  # The record is cut into this many parts.
 _SLOW = 3  # This many of the cosines over them count as slow,
 _FAST = 12  # and those after this many as fast.
 _LEAST_RUNS = 10
+_UNDOING = 0.08  # A correlation. Noise that gives less raises the slow waves by under a fifth.
 _LONGEST_STEP = 0.3  # In correlation times. A longer step would hide the size of the noise.
 
 
 @dataclass(frozen=True)
 class SlowWaves:
-    """P-values for a slow change in the mean step, in its size, and in the pull to the centre."""
+    """P-values for a slow change in the mean step, in its size, and in the pull to the centre.
+
+    `undoing` says that steps tend to undo each other, as with sensor noise. That alone makes
+    slow waves in the mean step.
+    """
 
     level_p: float = np.nan
     size_p: float = np.nan
     pull_p: float = np.nan
+    undoing: bool = False
+
+    @property
+    def p(self) -> float:
+        made = [p for p in (self.level_p, self.size_p, self.pull_p) if not np.isnan(p)]
+        return sidak(*made) if made else np.nan
 
 
 def long_steps(series: Series, longest: float = np.inf) -> Steps | None:
@@ -61,7 +73,10 @@ def slow_waves(steps: Steps) -> SlowWaves:
     if steps.record.size < _BLOCKS or steps.noiseless:
         return SlowWaves()
     heading, length = (steps.ahead.residual(f(steps.forward)) for f in (direction, size))
-    return SlowWaves(*map(_slow_wave_p, (heading, length, heading * np.tanh(steps.x))))
+    behind = steps.behind.residual(direction(steps.standardised(0, -1, steps.behind)[0]))
+    undoing = bool(heading @ behind > _UNDOING * heading @ heading)
+    pull = heading * np.tanh(steps.x)
+    return SlowWaves(_slow_wave_p(heading), _slow_wave_p(length), _slow_wave_p(pull), undoing)
 
 
 def _slow_wave_p(residuals: Floats) -> float:

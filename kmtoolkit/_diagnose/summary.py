@@ -6,7 +6,8 @@ import numpy as np
 
 from kmtoolkit._diagnose.findings import Findings
 from kmtoolkit._diagnose.problems import averaged
-from kmtoolkit._diagnose.words import amount, listed, named_parts, time_span
+from kmtoolkit._diagnose.words import amount, named_parts, time_span
+from kmtoolkit._support.wording import listed
 
 _NONE, _UNKNOWN = "none found", "cannot tell"
 _SAMPLING = {
@@ -44,8 +45,8 @@ def _answer(finding: bool | None) -> str:
 def _memory_time(found: Findings) -> str:
     if np.isnan(found.acf.time):
         return "less than one interval" if found.regime == "independent" else _UNKNOWN
-    if np.isinf(found.acf.time):
-        return "longer than the record"
+    if found.acf.time >= found.record.tau * found.record.pairs / 2:
+        return "too long for the record to show"
     time = time_span(found.series, found.acf.time, 2)
     return f"about {time}" if found.acf.returns else f"about {time}, or much longer"
 
@@ -56,7 +57,7 @@ def _sensor(found: Findings) -> str:
         parts.append(f"noise of about {amount(sensor.noise)}")
     if found.signs.exposure:
         parts.append(averaged(found))
-    if found.ties.rounding:
+    if found.rounded:
         parts.append(f"rounding to steps of {found.ties.rounding:.3g}")
     if parts:
         return listed(parts)

@@ -6,16 +6,16 @@ import numpy as np
 
 from kmtoolkit._diagnose.findings import RESOLVED_BELOW, Findings
 from kmtoolkit._diagnose.problems import JUMP_REMEDY
-from kmtoolkit._diagnose.words import as_code, listed, named_parts, time_span
+from kmtoolkit._diagnose.words import as_code, named_parts, time_span
+from kmtoolkit._support.wording import listed
 
-_NOTABLE_ROUNDING = 0.01  # As a share of the variance of a step.
 _TRAITS = {
     "shape": "is unlike any that a drift and random kicks make",
     "levels": "takes only a few values",
     "pile": "piles up at one value",
     "shift": "shifts its level",
     "change": "changes along the record",
-    "wandering": "moves too slowly for a trend to be told from wandering",
+    "wandering": "wanders too slowly for this record to tell that from a trend",
     "faulty": "has faulty readings",
     "sensor": "does not match its declared sensor",
     "noise": "shows measurement noise",
@@ -44,7 +44,7 @@ def _sampling(found: Findings) -> str:
     if np.isnan(time):
         return f"{apart}, and no time can be given in which the series forgets its past."
     forgets = "does not forget its past within the record"
-    if np.isfinite(time):
+    if time < found.record.tau * found.record.pairs / 2:
         forgets = f"forgets its past in about {time_span(series, time, 2)}"
     if found.tau_ratio > max(2 * found.record.tau / time, RESOLVED_BELOW):
         fast = time_span(series, found.record.tau / found.tau_ratio, 2)
@@ -69,7 +69,7 @@ def _behaviour(found: Findings, findings: Mapping[str, str]) -> list[str]:
         )
     if found.markov is None and found.dependent and not found.steps.noiseless:
         said.append("The data cannot tell whether earlier values matter, beyond the latest.")
-    if "rounding" not in findings and found.record.rounding_share() > _NOTABLE_ROUNDING:
+    if "rounding" not in findings and found.rounded:
         said.append(f"The values are rounded to steps of {found.ties.rounding:.3g}.")
     if found.relaxing:
         said.append("The runs start away from their usual level, which does no harm.")

@@ -1,17 +1,10 @@
 """Small pieces of the sentences of a diagnosis."""
 
-from collections.abc import Sequence
-
 from kmtoolkit._series import Series
 from kmtoolkit._series.baseline import Baseline
-from kmtoolkit._series.units import duration
+from kmtoolkit._series.units import duration, recognise
 
 _CYCLES = {"day": "a daily cycle", "week": "a weekly cycle", "year": "a yearly cycle"}
-
-
-def listed(parts: Sequence[str]) -> str:
-    """Such as "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def amount(value: float) -> str:
@@ -21,7 +14,8 @@ def amount(value: float) -> str:
 
 def time_span(series: Series, length: float, digits: int = 3) -> str:
     """A length of time with the series' unit, such as "2.5 hours"."""
-    return duration(float(f"{length:.{digits}g}"), series.time_unit)
+    unit = series.time_unit
+    return duration(float(f"{length:.{digits}g}"), unit and (recognise(unit) or unit))
 
 
 def moment(series: Series, place: int) -> str:

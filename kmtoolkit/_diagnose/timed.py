@@ -20,7 +20,7 @@ _MOST_WEIGHT = 2.0
 _FEWEST_RELAXATIONS = 10
 
 
-class Readings:
+class TimedReadings:
     """The values that are present, centred, divided by `scale` and with wild ones pulled in.
 
     `interval` is the typical time from one reading to the next.
