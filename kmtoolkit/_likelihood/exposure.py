@@ -4,7 +4,7 @@ Its first four moments are carried along the walk. They are stored as the coeffi
 generating function, moment over factorial, so that adding two stretches is a convolution.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,12 @@ class Bridges:
     variance: Floats
     third: Floats
     fourth: Floats
+
+    def shortened(self, share: float) -> Bridges:
+        """The mean over only this `share` of the window, in its middle, which varies more."""
+        wider = 3 - 2 * share  # As for a Brownian bridge. The rest grow as a gamma law's do.
+        third, fourth = self.third * wider**2, self.fourth * wider**3
+        return replace(self, variance=self.variance * wider, third=third, fourth=fourth)
 
 
 @kernel

@@ -17,8 +17,7 @@ from kmtoolkit._likelihood.interpolation import interpolate
 from kmtoolkit._likelihood.lamperti import LampertiMap
 from kmtoolkit._likelihood.readings import Blur, Readings, Start
 from kmtoolkit._likelihood.tables import chances_below, nodes_between, tabulate
-from kmtoolkit._likelihood.transitions import GOLDEN
-from kmtoolkit._likelihood.walk import Cells, Walk, powers, steps_in
+from kmtoolkit._likelihood.walk import STEP_RATIO, Cells, Walk, powers, steps_in
 from kmtoolkit._support.checks import Floats
 
 # The cell width over the narrowest feature: as wanted, and at worst. Errors go as its fourth power.
@@ -29,7 +28,7 @@ _FEWEST_CELLS = 24
 _MOST_CELLS, _MOST_CELLS_FOR_JUMPS = 320, 110
 # In squared cell widths: the shortest window whose readings leave no trace of the cells.
 _LEAST_WINDOW = 2.0
-# Noise of this many cell widths does that without a window.
+# Noise of this many cell widths does that with a window of one step.
 _SMOOTHING_NOISE = 0.8
 # The cells reach beyond the readings until the log of the steady density has fallen this far.
 _FALL = 6.0
@@ -123,7 +122,7 @@ class GridFilter:
         noise = math.sqrt(blur.variance)
         seen = (readings.extent.low <= walk.x) & (walk.x <= readings.extent.high)
         smooth = noise > _SMOOTHING_NOISE * walk.dx[seen].max(initial=walk.dx.min())
-        least = 0.0 if smooth else min(_LEAST_WINDOW * walk.h**2, readings.short)
+        least = min((STEP_RATIO if smooth else _LEAST_WINDOW) * walk.h**2, readings.short)
         self._padded_window = least if blur.exposure <= least else None
         window = max(least, blur.exposure)
         with_jumps = bool(walk.dynamics.jumps) and self._padded_window is None
@@ -156,10 +155,10 @@ class GridFilter:
         readings, with_jumps = self._readings, self._division.with_jumps
         window = blur.exposure if self._padded_window is None else self._padded_window
         noise = blur.variance + (0 if self._rounded else readings.rounding**2 / 12)
-        # A shorter mean in the middle of a window differs from the window's by this variance.
-        padding = (walk.dx / walk.h) ** 2 * (window - blur.exposure) / 6
         moves, cells = bridges(walk, window, self._division), len(walk.x)
-        tables = tabulate(moves, cells, noise + padding, self._nodes, self._rounded)
+        if window != blur.exposure:
+            moves = moves.shortened(blur.exposure / window)
+        tables = tabulate(moves, cells, noise, self._nodes, self._rounded)
         waits, kinds = self._waits.matrices(walk, window, with_jumps), self._waits.kinds
         if window == self._waits.shortest and (with_jumps or not walk.dynamics.jumps):
             kinds = np.where(kinds == 0, np.int32(NO_WAIT), kinds)
@@ -168,8 +167,9 @@ class GridFilter:
         below = chances_below(tables, cells, self._nodes) if with_cdf else np.zeros((0, 0))
         density, lower = forward(positions, kinds, Matrices.of(waits), tables, start, below)
         if with_cdf and self._rounded:
-            # A rounded reading is anywhere in its step. Spreading those evenly keeps this uniform.
-            lower += (np.arange(len(lower)) * GOLDEN % 1 - 0.5) * density * readings.rounding
+            # A rounded reading is anywhere in its step. Spreading those at random keeps this uniform.
+            places = np.random.default_rng(0).uniform(-0.5, 0.5, len(lower))
+            lower += places * density * readings.rounding
         return density, lower
 
 

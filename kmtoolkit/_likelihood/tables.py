@@ -17,6 +17,8 @@ from kmtoolkit._support.compiled import kernel
 
 # The nodes cannot resolve a density that is narrower than this many of their spacings.
 _NARROWEST = 0.6
+# Twice the skewness of an exponential law. Only rounding errors give more.
+_MOST_SKEW = 4.0
 
 
 @kernel
@@ -34,26 +36,32 @@ def nodes_between(low: float, high: float, x: Floats, spacing: Floats) -> list[f
     return nodes
 
 
-def tabulate(bridges: Bridges, cells: int, extra: Floats, nodes: Floats, rounded: bool) -> Matrices:
-    """The matrices for readings with `extra` variance. If `rounded`, the nodes are their levels."""
+def tabulate(bridges: Bridges, cells: int, noise: float, nodes: Floats, rounded: bool) -> Matrices:
+    """The matrices for a `noise` of this variance. If `rounded`, the nodes are their levels."""
     lengths = np.gradient(nodes)
     spacing = np.interp(bridges.mean, nodes, lengths)
-    variance = bridges.variance + (extra[bridges.start] + extra[bridges.end]) / 2
+    variance = bridges.variance + noise
     if rounded:
         width = np.sqrt(np.maximum(variance, 1e-12 * spacing**2))
     else:
         # Interpolating between nodes spreads the density, which is made up for in advance.
         width = np.sqrt(np.maximum(variance - spacing**2 / 6, (_NARROWEST * spacing) ** 2))
     skew, excess = bridges.third / width**3, bridges.fourth / width**4
-    reach = width * np.sqrt(2 * np.log(bridges.chance / NEGLIGIBLE))
-    low = np.searchsorted(nodes, bridges.mean - reach * (1 + np.clip(-skew, 0, 0.5))) - 1
-    high = np.searchsorted(nodes, bridges.mean + reach * (1 + np.clip(skew, 0, 0.5))) + 1
+    # A shifted log-normal law takes the skewness, and leaves little of the kurtosis to correct.
+    bend = 2 * np.sinh(np.arcsinh(np.clip(skew, -_MOST_SKEW, _MOST_SKEW) / 2) / 3)
+    bend = np.copysign(np.maximum(np.abs(bend), 1e-9), bend)
+    log_width = np.copysign(np.sqrt(np.log1p(bend**2)), bend)
+    excess = (excess - bend**2 * (16 + 15 * bend**2)) / (1 + skew**2) ** 2
+    reach = np.sqrt(2 * np.log(bridges.chance / NEGLIGIBLE))
+    ends = (np.expm1(log_width * (side * reach - log_width / 2)) / bend for side in (-1, 1))
+    low, high = (np.searchsorted(nodes, bridges.mean + width * end) for end in ends)
+    low, high = low - 1, high + 1
     moves = np.column_stack([bridges.start, bridges.end, low.clip(0), high.clip(0, len(nodes))])
     top = np.full((len(nodes), strips_for(cells)), cells)
     bottom = np.zeros_like(top)
     _make_room(moves, top, bottom)
     matrices = Matrices.zeros(top, bottom)
-    shapes = np.column_stack([bridges.chance, bridges.mean, width, skew, excess])
+    shapes = np.column_stack([bridges.chance, bridges.mean, width, bend, log_width, excess])
     _fill(matrices.entries, matrices.offset, moves, shapes, nodes, lengths, rounded)
     return matrices
 
@@ -65,6 +73,14 @@ def _make_room(moves: Indices, top: Indices, bottom: Indices) -> None:
         for node in range(moves[n, 2], moves[n, 3]):
             top[node, strip] = min(top[node, strip], start)
             bottom[node, strip] = max(bottom[node, strip], start + 1)
+
+
+@kernel
+def _score(z: float, bend: float, log_width: float, excess: float) -> tuple[float, float]:
+    """The normal score of a value `z` standard deviations from the mean, and its slope by z."""
+    inside = max(bend * z, -1 + 1e-12)
+    score, slope = cornish_fisher(math.log1p(inside) / log_width + log_width / 2, 0.0, excess)
+    return score, slope * bend / (log_width * (1 + inside))
 
 
 @kernel
@@ -80,17 +96,17 @@ def _fill(
     density = np.empty(len(nodes))
     for n in range(len(moves)):
         start, end, low, high = moves[n]
-        chance, mean, width, skew, excess = shapes[n]
+        chance, mean, width, bend, log_width, excess = shapes[n]
         total = 1e-300
         for node in range(low, high):
             z = (nodes[node] - mean) / width
             if rounded:
                 side = math.copysign(0.5**0.5, z)  # The nearer tail keeps its digits.
-                lower = cornish_fisher(z - lengths[node] / (2 * width), skew, excess)[0]
-                upper = cornish_fisher(z + lengths[node] / (2 * width), skew, excess)[0]
+                lower = _score(z - lengths[node] / (2 * width), bend, log_width, excess)[0]
+                upper = _score(z + lengths[node] / (2 * width), bend, log_width, excess)[0]
                 density[node] = abs(math.erfc(side * lower) - math.erfc(side * upper))
             else:
-                score, slope = cornish_fisher(z, skew, excess)
+                score, slope = _score(z, bend, log_width, excess)
                 density[node] = slope * math.exp(-(score**2) / 2)
             total += density[node] * lengths[node]
         for node in range(low, high):
