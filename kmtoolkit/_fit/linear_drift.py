@@ -11,7 +11,8 @@ from kmtoolkit._fit.residuals import REJECTED_BELOW
 from kmtoolkit._fit.robust import block_covariance
 from kmtoolkit._fit.short_record import DRIFT_NEEDED
 from kmtoolkit._fit.uncertainty import MEMORY_NEEDED
-from kmtoolkit._likelihood.observations import require_enough
+from kmtoolkit._likelihood.observations import FEWEST, require_enough
+from kmtoolkit._likelihood.rounding import rounding_step
 from kmtoolkit._process import Parameters
 from kmtoolkit._series import Series, as_series
 from kmtoolkit._support.checks import Floats
@@ -55,14 +56,50 @@ class LinearDrift(Displayed):
         return Table(title, header, rows, problem_lines(self.problems))
 
 
-def _regress(columns: Floats, response: Floats, lag: int) -> tuple[Floats, Floats]:
-    """Least squares, with a covariance that allows for uneven noise and overlapping steps."""
-    inverse = np.linalg.pinv(columns @ columns.T)
-    coefficients = inverse @ (columns @ response)
-    terms = columns * (response - coefficients @ columns)
-    # The blocks are long enough to lose little of the overlap.
-    length = max(min(10 * lag, len(response) // 5), 1) if lag > 1 else 1
-    return coefficients, inverse @ block_covariance(terms, length) @ inverse
+@dataclass(frozen=True, eq=False)
+class _Steps:
+    """Steps from `start`, and a `guide` to each start that shares no sensor's error with them.
+
+    All are in standard deviations from the mean. Neighbours within `overlap` are correlated.
+    """
+
+    start: Floats
+    step: Floats
+    guide: Floats
+    overlap: int
+
+    def regress(self, *bends: Floats) -> tuple[Floats, Floats]:
+        """The intercept, the slope and the sizes of `bends`, with the guide as an instrument.
+
+        The covariance allows for uneven noise and for overlapping steps.
+        """
+        ones = np.ones(len(self.step))
+        columns, guides = (np.array([ones, x, *bends]) for x in (self.start, self.guide))
+        inverse = np.linalg.pinv(guides @ columns.T)
+        coefficients = inverse @ (guides @ self.step)
+        terms = guides * (self.step - coefficients @ columns)
+        # The blocks are long enough to lose little of the overlap.
+        length = max(min(10 * self.overlap, len(ones) // 5), 1) if self.overlap > 1 else 1
+        return coefficients, inverse @ block_covariance(terms, length) @ inverse.T
+
+    def curved(self) -> bool:
+        bounded = np.tanh(self.guide)  # Plain powers would be ruled by a few values in the tails.
+        coefficients, covariance = self.regress(bounded**2, bounded**3)
+        bends = coefficients[2:]
+        return bool(chdtrc(2, bends @ np.linalg.pinv(covariance[2:, 2:]) @ bends) < REJECTED_BELOW)
+
+
+def _with_reading_before(series: Series, lag: int) -> tuple[Floats, Floats, Floats]:
+    """The start and the end of each step that has a reading just before it, and that reading."""
+    values, run = series.flat, series.timeline.run_numbers()
+    before, x0, x1 = values[: -lag - 1], values[1:-lag], values[lag + 1 :]
+    whole = (run[: -lag - 1] == run[lag + 1 :]) & ~np.isnan(before + x0 + x1)
+    if whole.sum() < FEWEST:
+        raise InputError(
+            "Allowing for an unknown sensor takes three readings in a row, and the series has too "
+            "few of those. If its readings are exact, declare that with sensor=km.Sensor()."
+        )
+    return x0[whole], x1[whole], before[whole]
 
 
 def invert_linear_drift(series: Series, lag: int = 1) -> LinearDrift:
@@ -71,6 +108,9 @@ def invert_linear_drift(series: Series, lag: int = 1) -> LinearDrift:
     At an interval tau the drift ``b - a x`` appears multiplied by ``(1 - exp(-a tau)) / (a tau)``.
     So the slope ``-s`` of a line through D~1 gives ``a = -log(1 - s tau) / tau``. `fit` is more
     precise, and takes any drift.
+
+    A sensor's noise or averaging would change that slope. Unless the readings are declared exact,
+    it is therefore measured against the reading before each step, which does not share them.
 
     Parameters
     ----------
@@ -88,8 +128,18 @@ def invert_linear_drift(series: Series, lag: int = 1) -> LinearDrift:
     x0, x1, interval = series.transitions(lag)
     require_enough(len(x0), x0, x0[:1])
     tau, centre, spread = float(interval), x0.mean(), x0.std()
-    z, steps = (x0 - centre) / spread, (x1 - x0) / spread
-    (shift, slope), covariance = _regress(np.array([np.ones(len(z)), z]), steps, int(lag))
+    z = (x0 - centre) / spread
+    steps = _Steps(z, (x1 - x0) / spread, z, int(lag))
+    (shift, slope), covariance = steps.regress()
+    mean = centre - spread * shift / slope if slope else np.nan
+    naive = (-slope / tau, (spread * shift - slope * centre) / tau, mean)
+    remembers = 1 + slope > np.sqrt(MEMORY_NEEDED * covariance[1, 1])
+    sensed = remembers and (not series.sensor.exact or bool(rounding_step(series.flat)))
+    if sensed:
+        x0, x1, before = _with_reading_before(series, int(lag))
+        z, guide = (x0 - centre) / spread, (before - centre) / spread
+        steps = _Steps(z, (x1 - x0) / spread, guide, int(lag) + 1)
+        (shift, slope), covariance = steps.regress()
     kept, slope_error = 1 + slope, np.sqrt(covariance[1, 1])
     with np.errstate(all="ignore"):
         a = -np.log1p(slope) / tau
@@ -105,18 +155,12 @@ def invert_linear_drift(series: Series, lag: int = 1) -> LinearDrift:
     if kept <= np.sqrt(MEMORY_NEEDED) * slope_error:
         values[:2], errors[:2] = np.nan, np.inf
         least = -np.log(min(max(kept, 0) + 1.96 * slope_error, 1) or 1e-300) / tau
-        problems.append(
-            "Successive samples are anticorrelated, which no diffusion in one variable can be."
-            if kept < -4 * slope_error
-            else "Successive samples are as good as independent, so only the mean is known. "
-            f"The rate a is at least {abs(least):.3g} (a 95% lower bound). Sample more often."
-        )
+        problems.append(_why_no_rate(kept < -4 * slope_error, sensed, abs(least)))
     elif slope**2 < DRIFT_NEEDED * slope_error**2:
         problems.append("The record is too short to fix the drift: its slope is lost in the noise.")
-    if len(z) > 200 and _curved(z, steps, int(lag)):
+    if len(z) > 200 and steps.curved():
         problems.append("D~1 is not a straight line, so the drift is not linear. Use km.fit.")
     names = ("a", "b", "mean")
-    naive = (-slope / tau, (spread * shift - slope * centre) / tau, mean)
     found = (
         Parameters(dict(zip(names, map(float, v), strict=True))) for v in (values, errors, naive)
     )
@@ -125,8 +169,13 @@ def invert_linear_drift(series: Series, lag: int = 1) -> LinearDrift:
     )
 
 
-def _curved(z: Floats, steps: Floats, lag: int) -> bool:
-    bounded = np.tanh(z)  # Powers of z itself would be ruled by a few values in the tails.
-    coefficients, covariance = _regress(np.array([z**0, z, bounded**2, bounded**3]), steps, lag)
-    extra = coefficients[2:]
-    return bool(chdtrc(2, extra @ np.linalg.pinv(covariance[2:, 2:]) @ extra) < REJECTED_BELOW)
+def _why_no_rate(anticorrelated: bool, sensed: bool, least: float) -> str:
+    if anticorrelated:
+        return "The samples are anticorrelated, which no diffusion in one variable can be."
+    bound = f"The rate a is at least {least:.3g} (a 95% lower bound). Sample more often"
+    if sensed:
+        return (
+            "Only next neighbours show any memory, and a sensor could have made that, so only the "
+            f"mean is known. {bound} or, if the readings are exact, declare sensor=km.Sensor()."
+        )
+    return f"Successive samples are as good as independent, so only the mean is known. {bound}."

@@ -15,6 +15,10 @@ ALL_NOISE = (
     "be all of it. What is given describes the readings, and holds for the process only if they "
     "are exact. If you know the noise, declare it with sensor=km.Sensor(noise=...)."
 )
+NONE_SEEN = (
+    "The readings show no clear noise or averaging, and the errors allow for what may be there "
+    "unseen."
+)
 # A sensor is named if its effect lies this many standard errors from none.
 _SEEN = 3.0
 
@@ -48,10 +52,7 @@ def _finding(found: Estimate) -> str:
     if NET in errors:
         net, error = values[NET], errors[NET]
         if abs(net) < _SEEN * error:
-            return (
-                "The readings show no clear noise or averaging, and the errors allow for what may "
-                "be there unseen."
-            )
+            return NONE_SEEN
         if net > 0:
             effect = f"noise of {_noise(net, error)}"
         else:

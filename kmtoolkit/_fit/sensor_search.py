@@ -20,7 +20,7 @@ from kmtoolkit._fit.suitability import inside_domain, require_explained
 from kmtoolkit._fit.uncertainty import MEMORY_NEEDED
 from kmtoolkit._likelihood.observations import TESTED, Observations
 from kmtoolkit._likelihood.readings import Readings
-from kmtoolkit._series import Sensor
+from kmtoolkit._series import Sensor, Series
 from kmtoolkit._support.checks import Floats
 
 # The search begins on so many readings, and goes on to ever more by this factor.
@@ -33,6 +33,8 @@ _LAST_STEP = 8.0
 _SLOWER, _FASTER = 1.6 ** np.arange(1, 20), np.array([1 / 1.2, 1 / 1.5])
 # The exposure and the noise are fitted apart if that gains so much: two standard errors.
 _WORTH_A_PARAMETER = 2.0
+# The filter's usual errors cost far less log-likelihood than this for each reading.
+_FILTER_LOSS = 1e-4
 # Rounding whose variance is below this share of the steps' changes no result.
 _FINE_ROUNDING = 1e-4
 # With noise, D2 may vanish among the readings. A change of it then counts against this share of
@@ -55,7 +57,12 @@ def through_sensor(family: Family, observations: Observations) -> Estimate:
     inside = inside_domain(family, observations)
     exact = maximum_likelihood(family, inside)
     sensors = SensorFamily.of(series, readings)
-    if sensors.extras() and abs(2 * SpeedProfile(exact).loss(MUCH_FASTER)) < MEMORY_NEEDED:
+    guide = exact
+    if not series.dt and _forgetful(exact):
+        # Noise between two readings that come close together makes any process look forgetful.
+        evenly = Series(inside.series.runs, dt=sensors.interval, period=series.period, missing=())
+        guide = maximum_likelihood(family, Observations(evenly))
+    if sensors.extras() and _forgetful(guide):
         if sensors.variance is None:
             require_explained(family, observations, noise=0.0)
             return _without_memory(exact, sensors, observations)
@@ -63,7 +70,7 @@ def through_sensor(family: Family, observations: Observations) -> Estimate:
 
     objective = FilterObjective.of(family, sensors, readings)
     scale = _scale_for_noise(exact.maximum.coordinates.scale)
-    top = _climb(objective, scale, _start(exact.maximum, objective))
+    top = _climb(objective, scale, _start(guide.maximum, objective))
     extra_errors = None
     if sensors.by_net_effect and objective.blur(top.theta).exposure < 0.999 * sensors.longest:
         longest = FilterObjective.of(family, sensors.with_longest_exposure(), readings)
@@ -78,7 +85,27 @@ def through_sensor(family: Family, observations: Observations) -> Estimate:
     found = _estimate(objective, top, scale, series.sensor)
     found = replace(found, extra_errors=extra_errors)
     as_exact = exact if inside is observations else None
+    if as_exact and sensors.by_net_effect and _fits_better(as_exact, found, observations):
+        found = _with_errors_for_unseen_sensor(as_exact, top)
+        return replace(found, notes=(*found.notes, sensor_notes.NONE_SEEN))
     return replace(found, notes=tuple(sensor_notes.notes(found, as_exact, observations)))
+
+
+def _fits_better(exact: Estimate, found: Estimate, observations: Observations) -> bool:
+    """The filter includes exact readings, so it loses only by its own error, as at a crowded wall."""
+    count = observations.count
+    comparable = observations.readings.count == count and not observations.rounding
+    return comparable and exact.loglik > found.loglik + _WORTH_A_PARAMETER + _FILTER_LOSS * count
+
+
+def _with_errors_for_unseen_sensor(exact: Estimate, top: Maximum) -> Estimate:
+    basis = top.coordinates.basis
+    with_net = basis @ np.linalg.pinv(top.curvature, hermitian=True) @ basis[-1]
+    return replace(exact, extra_errors=with_net[:-1, None] / np.sqrt(with_net[-1]))
+
+
+def _forgetful(estimate: Estimate) -> bool:
+    return abs(2 * SpeedProfile(estimate).loss(MUCH_FASTER)) < MEMORY_NEEDED
 
 
 def _without_memory(exact: Estimate, sensors: SensorFamily, observations: Observations) -> Estimate:

@@ -95,7 +95,9 @@ class FilterLikelihood:
             walk = Walk(dynamics, lamperti, cells)
             if np.all(np.diff(walk.x) > 0) and np.isfinite(walk.dx).all():
                 self.cells, self._grid = cells, GridFilter(walk, cells, readings, blur)
-        if not self._grid:
+        if self._grid:
+            self.error = self._grid.crowding**2
+        else:
             self.error = 1.0 if self._coarsely_rounded() else _curvature(dynamics, readings)
 
     def lamperti(self, dynamics: Dynamics) -> LampertiMap:

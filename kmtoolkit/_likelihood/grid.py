@@ -15,7 +15,8 @@ from kmtoolkit._likelihood.exposure import Division, bridges
 from kmtoolkit._likelihood.forward import NEW_RUN, NO_WAIT, Matrices, forward
 from kmtoolkit._likelihood.interpolation import interpolate
 from kmtoolkit._likelihood.lamperti import LampertiMap
-from kmtoolkit._likelihood.readings import Blur, Readings, Start
+from kmtoolkit._likelihood.readings import Blur, Readings
+from kmtoolkit._likelihood.start import deconvolved
 from kmtoolkit._likelihood.tables import chances_below, nodes_between, tabulate
 from kmtoolkit._likelihood.walk import STEP_RATIO, Cells, Walk, powers, steps_in
 from kmtoolkit._support.checks import Floats
@@ -36,6 +37,8 @@ _FALL = 6.0
 _NODES_PER_CELL, _NODES_PER_NOISE = 3, 8
 # Irregular waits are rounded to this many binary digits if there are more than so many kinds.
 _WAIT_DIGITS, _MOST_WAITS = 4, 48
+# So many first readings show the shape of the distribution in which runs start.
+_RUNS_FOR_A_SHAPE = 200
 
 
 def choose_cells(
@@ -113,6 +116,8 @@ class GridFilter:
 
     Attributes
     ----------
+    crowding
+        The share of the readings that lie in a cell at a wall, whose shape no noise smooths out.
     too_soon
         Whether each reading follows the one before too quickly for the cells to tell them apart.
     """
@@ -128,6 +133,10 @@ class GridFilter:
         with_jumps = bool(walk.dynamics.jumps) and self._padded_window is None
         self._division = Division.of(window, walk.h, with_jumps)
         self._waits = Waits.of(readings, window, walk.h)
+        self.crowding = 0.0
+        for end, wall in zip((0, -1), cells.ends, strict=True):
+            if math.isinf(wall) and noise < walk.dx[end]:
+                self.crowding += np.mean(np.abs(readings.sample - walk.x[end]) < walk.dx[end])
         self.too_soon = readings.intervals < window * (1 - 1e-9)
 
         spacing = np.hypot(walk.dx / _NODES_PER_CELL, noise / _NODES_PER_NOISE)
@@ -162,7 +171,11 @@ class GridFilter:
         waits, kinds = self._waits.matrices(walk, window, with_jumps), self._waits.kinds
         if window == self._waits.shortest and (with_jumps or not walk.dynamics.jumps):
             kinds = np.where(kinds == 0, np.int32(NO_WAIT), kinds)
-        start = _on_cells(readings.start.without(noise), walk, window)
+        start = readings.start.without(noise).on_cells(walk, window)
+        if len(readings.firsts) >= _RUNS_FOR_A_SHAPE:
+            at, rows = self._place(readings.start.sample), tables.row_sums(cells)
+            node, part = at.astype(int), (at % 1)[:, None]
+            start = deconvolved(start, (1 - part) * rows[node] + part * rows[node + 1])
         positions = self._positions if values is readings.values else self._place(values)
         below = chances_below(tables, cells, self._nodes) if with_cdf else np.zeros((0, 0))
         density, lower = forward(positions, kinds, Matrices.of(waits), tables, start, below)
@@ -171,13 +184,3 @@ class GridFilter:
             places = np.random.default_rng(0).uniform(-0.5, 0.5, len(lower))
             lower += places * density * readings.rounding
         return density, lower
-
-
-def _on_cells(start: Start, walk: Walk, window: float) -> Floats:
-    """The chance of each cell at the start of a run: the sample, smoothed at the same variance."""
-    smoothing = 0.1
-    centres = start.mean + math.sqrt(1 - smoothing) * (start.sample[2::4] - start.mean)
-    variance = smoothing * start.variance + walk.dx**2 * (1 + window / walk.h**2)
-    bumps = np.exp(-((walk.x - centres[:, None]) ** 2) / (2 * variance)).sum(axis=0)
-    chances = bumps * walk.dx / np.sqrt(variance) + 1e-300
-    return chances / chances.sum()

@@ -7,6 +7,7 @@ import numpy as np
 
 from kmtoolkit._likelihood.dynamics import Extent
 from kmtoolkit._likelihood.rounding import rounding_step
+from kmtoolkit._likelihood.start import Start
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.compiled import kernel
@@ -29,21 +30,6 @@ class Blur:
 
     variance: float = 0.0
     exposure: float = 0.0
-
-
-@dataclass(frozen=True)
-class Start:
-    """What is known of x before the first reading of a run: a sample, its mean and its variance."""
-
-    sample: Floats
-    mean: float
-    variance: float
-
-    def without(self, noise_variance: float) -> Start:
-        """The same, drawn together so that the sensor's share of the variance is gone."""
-        left = max(self.variance - noise_variance, 0.0)
-        shrink = np.sqrt(left / self.variance) if self.variance else 0.0
-        return Start(self.mean + shrink * (self.sample - self.mean), self.mean, left)
 
 
 @dataclass(frozen=True, eq=False)
