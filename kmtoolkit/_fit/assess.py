@@ -22,7 +22,7 @@ def assess(process: Process, estimate: Estimate, recording: Recording) -> Fit:
     fluctuations, slow_terms = recording.observations.series, 0.0
     if baseline:
         estimate, slow_terms = _with_errors_of(baseline, estimate), baseline.slow_terms
-    top, goodness = estimate.maximum, goodness_of_fit(estimate.predictions)
+    top, goodness = estimate.maximum, goodness_of_fit(estimate.predict())
     rejected = goodness.rejected or bool(recording.changes)
     uncertainty = uncertainty_of(estimate, robust=rejected, slow_terms=slow_terms)
     problems = (

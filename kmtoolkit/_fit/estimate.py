@@ -1,5 +1,6 @@
 """The value that passes from the stages that maximise a likelihood to those that assess it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kmtoolkit._fit.objective import Objective
@@ -22,8 +23,8 @@ class Estimate:
         from long stretches of it. The robust errors come from its scores.
     loglik, method
         The log-likelihood of the whole record, and how the density was computed.
-    predictions
-        Where each reading fell in the distribution that was predicted for it.
+    predict
+        Gives where each reading fell in the distribution that was predicted for it.
     sensor
         The sensor, with any unknown parts at their fitted values.
     last_state
@@ -38,7 +39,7 @@ class Estimate:
     in_order: Objective
     loglik: float
     method: str
-    predictions: Predictions
+    predict: Callable[[], Predictions]
     sensor: Sensor = field(default_factory=Sensor)
     last_state: tuple[float, float] | None = None
     extra_errors: Floats | None = None

@@ -227,7 +227,7 @@ def _refreshed(estimate: Estimate, shared: Sequence[str], recording: Recording) 
     return replace(
         estimate,
         loglik=found.loglik,
-        predictions=found.predictions,
+        predict=found.predict,
         sensor=found.sensor,
         last_state=found.last_state,
     )

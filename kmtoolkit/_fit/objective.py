@@ -3,7 +3,9 @@
 The optimiser and the error analysis know a likelihood only in this form.
 """
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -15,6 +17,11 @@ from kmtoolkit._likelihood.density import SEARCH, Effort
 from kmtoolkit._likelihood.loglik import Likelihood
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
+
+# Below this work, most of an evaluation is Python, which runs on one thread at a time.
+_WORTH_THREADS = 20
+# Each thread holds a term for every reading, and there are seldom more parameters.
+_MOST_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,8 @@ class Evaluation:
         A rough size of the numerical error of one value.
     work
         Roughly the arithmetic in one evaluation, counted in products of 200 x 200 matrices.
+    thread_safe
+        Whether several threads may call `nearby` at once.
     """
 
     theta: Floats
@@ -40,6 +49,7 @@ class Evaluation:
     nearby: Callable[[Floats], Floats]
     error: float = 0.0
     work: float = 0.0
+    thread_safe: bool = False
 
     @cached_property
     def loglik(self) -> float:
@@ -57,7 +67,9 @@ class Evaluation:
         Where a step to one side leaves the data without a likelihood, the other side is used.
         """
         scores = np.zeros((directions.shape[1], len(self.values)))
-        for score, direction in zip(scores, directions.T, strict=True):
+
+        @np.errstate(all="ignore")
+        def fill(score: Floats, direction: Floats) -> None:
             slopes = []
             for signed in (step, -step):
                 slope = (self.nearby(self.theta + signed * direction) - self.values) / signed
@@ -67,6 +79,12 @@ class Evaluation:
                         break
             if slopes:
                 score[:] = sum(slopes) / len(slopes)
+
+        if self.thread_safe and self.work > _WORTH_THREADS:
+            with ThreadPoolExecutor(min(os.process_cpu_count() or 1, _MOST_THREADS)) as pool:
+                list(pool.map(fill, scores, directions.T))
+        else:
+            list(map(fill, scores, directions.T, strict=True))
         return scores.T
 
 

@@ -57,7 +57,7 @@ def maximum_likelihood(family: Family, observations: Observations) -> Estimate:
         in_order=TransitionObjective(family, observations.consecutive.off_walls(family.walls)),
         loglik=final.loglik,
         method="exact" if exact else "numerical",
-        predictions=transition_predictions(dynamics, observations.consecutive, family.walls),
+        predict=partial(transition_predictions, dynamics, observations.consecutive, family.walls),
         problems=roughness(final),
         notes=tuple(notes),
     )

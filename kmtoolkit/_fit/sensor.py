@@ -128,4 +128,5 @@ class FilterObjective:
             blur = self.sensors.blur(self.family.values(other), here.blur.exposure > 0)
             return here.nearby(self.family.dynamics(other, speed), blur)
 
-        return Evaluation(theta, here.values, here.weights, nearby, here.error, here.work)
+        terms = here.values, here.weights
+        return Evaluation(theta, *terms, nearby, here.error, here.work, thread_safe=True)

@@ -29,6 +29,8 @@ _FIRST_READINGS, _GROWTH = 10_000, 16
 _NEAR_ENOUGH = 4.0
 # On the whole of a long record, so small a gain is taken in one last step.
 _LAST_STEP = 8.0
+# No earlier reading says anything about x at the last.
+_REMEMBERED = 2000
 # Noise makes a process look faster, and averaging slower: by up to 3/2. These undo that.
 _SLOWER, _FASTER = 1.6 ** np.arange(1, 20), np.array([1 / 1.2, 1 / 1.5])
 # The exposure and the noise are fitted apart if that gains so much: two standard errors.
@@ -92,7 +94,7 @@ def through_sensor(family: Family, observations: Observations) -> Estimate:
 
 
 def _fits_better(exact: Estimate, found: Estimate, observations: Observations) -> bool:
-    """The filter includes exact readings, so it loses only by its own error, as at a crowded wall."""
+    """The filter covers exact readings, so it loses only by its own error at a crowded wall."""
     count = observations.count
     comparable = observations.readings.count == count and not observations.rounding
     return comparable and exact.loglik > found.loglik + _WORTH_A_PARAMETER + _FILTER_LOSS * count
@@ -174,14 +176,15 @@ def _estimate(
     blur = objective.blur(top.theta)
     exposure = min(blur.exposure, objective.sensors.longest)
     whole_intervals = blur.exposure == np.inf
-    mean, variance = objective.likelihood(top.theta).last_state()
+    latest = replace(objective, readings=objective.readings.latest(_REMEMBERED))
+    mean, variance = latest.likelihood(top.theta).last_state()
     return Estimate(
         maximum=top,
         objective=objective,
         in_order=objective,
         loglik=top.loglik,
         method="exact" if tested.exact else "numerical",
-        predictions=predictions,
+        predict=lambda: predictions,
         sensor=Sensor(
             np.sqrt(blur.variance) if declared.noise is None else declared.noise,
             "interval" if whole_intervals else exposure,

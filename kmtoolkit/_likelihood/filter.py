@@ -15,7 +15,7 @@ from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._likelihood.grid import GridFilter, choose_cells
 from kmtoolkit._likelihood.kalman import linear_filter, local_filter
 from kmtoolkit._likelihood.lamperti import SPACINGS, Knots, LampertiMap
-from kmtoolkit._likelihood.readings import Blur, Readings
+from kmtoolkit._likelihood.readings import Blur, Filtered, Readings
 from kmtoolkit._likelihood.walk import Cells, Walk
 from kmtoolkit._support.checks import Floats
 
@@ -111,7 +111,7 @@ class FilterLikelihood:
     ) -> Floats:
         """`nearby`, with a term for each reading however many there are."""
         with np.errstate(all="ignore"):
-            terms = self._run(dynamics, blur or self.blur, values, with_cdf=False)[0]
+            terms = self._run(dynamics, blur or self.blur, values, with_cdf=False).log_density
         terms[self.readings.firsts] = 0
         terms[~(terms < np.inf)] = -np.inf
         return terms
@@ -136,42 +136,40 @@ class FilterLikelihood:
     def cdf(self) -> Floats:
         """The chance of a lower reading, for each but a run's first. Uniform if the model holds."""
         with np.errstate(all="ignore"):
-            below = self._run(self.dynamics, self.blur, None, with_cdf=True)[1]
+            below = self._run(self.dynamics, self.blur, None, with_cdf=True).below
         return np.clip(np.delete(below, self.readings.firsts), 0, 1)
 
     def last_state(self) -> tuple[float, float]:
         """The mean and the variance of x at the last reading, given all readings."""
         with np.errstate(all="ignore"):
-            lamperti = self.lamperti(self.dynamics)
-            return self._local(self.dynamics, lamperti, self.blur, self.readings.values, False)[2]
+            mean, variance = self._run(self.dynamics, self.blur, None, with_cdf=False).last_state
+        return mean, max(variance, 0.0)
 
     def _run(
         self, dynamics: Dynamics, blur: Blur, values: Floats | None, with_cdf: bool
-    ) -> tuple[Floats, Floats]:
+    ) -> Filtered:
         readings = self.readings
         values = readings.values if values is None else values
         if self.exact:
             return self._linear(dynamics, blur, values, with_cdf)
         lamperti = self.lamperti(dynamics)
         if not lamperti.usable:
-            return np.full(len(values), -np.inf), np.full(len(values), np.nan)
+            nothing = np.full(len(values), np.nan)
+            return Filtered(np.full(len(values), -np.inf), nothing, (np.nan, np.nan))
         if not self._grid:
-            return self._local(dynamics, lamperti, blur, values, with_cdf)[:2]
-        walk = Walk(dynamics, lamperti, self._grid.cells)
-        density, below = self._grid.run(walk, blur, values, with_cdf)
+            return self._local(dynamics, lamperti, blur, values, with_cdf)
+        found = self._grid.run(Walk(dynamics, lamperti, self._grid.cells), blur, values, with_cdf)
+        least = np.log(_LOST / readings.extent.spread)
         if self._lost is None:
-            wild = density * readings.extent.spread < _LOST
-            self._lost = np.setdiff1d(np.flatnonzero(wild | self._grid.too_soon), readings.firsts)
-        terms, lost = np.log(density, out=density), self._lost
-        if len(lost):
-            local, local_below, _ = self._local(dynamics, lamperti, blur, values, with_cdf)
-            ceiling = np.where(
-                self._grid.too_soon[lost], np.inf, np.log(_LOST / readings.extent.spread)
-            )
-            terms[lost] = np.minimum(local[lost], ceiling)
+            lost = np.flatnonzero((found.log_density < least) | self._grid.too_soon)
+            self._lost = np.setdiff1d(lost, readings.firsts)
+        if len(lost := self._lost):
+            local = self._local(dynamics, lamperti, blur, values, with_cdf)
+            ceiling = np.where(self._grid.too_soon[lost], np.inf, least)
+            found.log_density[lost] = np.minimum(local.log_density[lost], ceiling)
             if with_cdf:
-                below[lost] = local_below[lost]
-        return terms, below
+                found.below[lost] = local.below[lost]
+        return found
 
     def _sensor(self, blur: Blur) -> tuple[tuple[float, float], float, float]:
         """What Kalman's filters take: the start, the noise with the rounding, and the exposure."""
@@ -179,19 +177,17 @@ class FilterLikelihood:
         start = self.readings.start.without(noise)
         return (start.mean, start.variance), float(noise), float(blur.exposure)
 
-    def _linear(
-        self, dynamics: Dynamics, blur: Blur, values: Floats, with_cdf: bool
-    ) -> tuple[Floats, Floats]:
+    def _linear(self, dynamics: Dynamics, blur: Blur, values: Floats, with_cdf: bool) -> Filtered:
         readings = self.readings
         points = readings.start.mean + np.array([0, readings.extent.spread])
         drift, diffusion = dynamics.D1(points) + np.zeros(2), np.max(dynamics.D2(points))
         linear = float(drift[0]), float(np.diff(drift)[0] / np.diff(points)[0]), float(diffusion)
-        terms, scores = linear_filter(values, readings.intervals, linear, *self._sensor(blur))
-        return terms, ndtr(scores) if with_cdf else scores
+        terms, scores, last = linear_filter(values, readings.intervals, linear, *self._sensor(blur))
+        return Filtered(terms, ndtr(scores) if with_cdf else np.zeros(0), last)
 
     def _local(
         self, dynamics: Dynamics, lamperti: LampertiMap, blur: Blur, values: Floats, with_cdf: bool
-    ) -> tuple[Floats, Floats, tuple[float, float]]:
+    ) -> Filtered:
         x = lamperti.x
         columns = [
             x,
@@ -200,7 +196,8 @@ class FilterLikelihood:
             *(dynamics.jumps(x) if dynamics.jumps else ()),
         ]
         table = np.column_stack(np.broadcast_arrays(*columns))
-        return local_filter(values, self.readings.intervals, table, *self._sensor(blur), with_cdf)
+        intervals = self.readings.intervals
+        return Filtered(*local_filter(values, intervals, table, *self._sensor(blur), with_cdf))
 
 
 def _curvature(dynamics: Dynamics, readings: Readings) -> float:

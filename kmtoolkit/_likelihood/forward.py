@@ -79,11 +79,11 @@ def forward(
     readings: Matrices,
     start: Floats,
     below: Floats,
-) -> tuple[Floats, Floats]:
-    """The density of each reading given those before and, if asked, the chance of a lower one.
+) -> tuple[Floats, Floats, Floats]:
+    """Each reading's density given those before, the chance of a lower one, and the last chances.
 
-    A reading lies at a fractional index into `readings`, and comes after the wait of its kind. To
-    ask, give `below`: the chance of a lower reading, for each of those indices and each cell.
+    A reading lies at a fractional index into `readings`, and comes after the wait of its kind.
+    `below` is the chance of a lower reading for each such index and each cell. It may be empty.
     """
     cells, strips = len(start), readings.top.shape[1]
     density, lower = np.empty(len(positions)), np.zeros(len(positions) if len(below) else 0)
@@ -126,4 +126,4 @@ def forward(
         for j in range(np.uint64(low), np.uint64(high)):
             total += after[j]
         density[n], scale = total, 1 / total
-    return density, lower
+    return density, lower, after[:cells]

@@ -15,7 +15,7 @@ from kmtoolkit._likelihood.exposure import Division, bridges
 from kmtoolkit._likelihood.forward import NEW_RUN, NO_WAIT, Matrices, forward
 from kmtoolkit._likelihood.interpolation import interpolate
 from kmtoolkit._likelihood.lamperti import LampertiMap
-from kmtoolkit._likelihood.readings import Blur, Readings
+from kmtoolkit._likelihood.readings import Blur, Filtered, Readings
 from kmtoolkit._likelihood.start import deconvolved
 from kmtoolkit._likelihood.tables import chances_below, nodes_between, tabulate
 from kmtoolkit._likelihood.walk import STEP_RATIO, Cells, Walk, powers, steps_in
@@ -157,10 +157,7 @@ class GridFilter:
             np.rint(positions, out=positions)
         return np.minimum(positions, last - 1e-9, out=positions)
 
-    def run(
-        self, walk: Walk, blur: Blur, values: Floats, with_cdf: bool = False
-    ) -> tuple[Floats, Floats]:
-        """The density of each of the `values` given those before, and the chance of a lower one."""
+    def run(self, walk: Walk, blur: Blur, values: Floats, with_cdf: bool) -> Filtered:
         readings, with_jumps = self._readings, self._division.with_jumps
         window = blur.exposure if self._padded_window is None else self._padded_window
         noise = blur.variance + (0 if self._rounded else readings.rounding**2 / 12)
@@ -172,15 +169,24 @@ class GridFilter:
         if window == self._waits.shortest and (with_jumps or not walk.dynamics.jumps):
             kinds = np.where(kinds == 0, np.int32(NO_WAIT), kinds)
         start = readings.start.without(noise).on_cells(walk, window)
-        if len(readings.firsts) >= _RUNS_FOR_A_SHAPE:
+        if readings.runs_seen >= _RUNS_FOR_A_SHAPE:
             at, rows = self._place(readings.start.sample), tables.row_sums(cells)
             node, part = at.astype(int), (at % 1)[:, None]
             start = deconvolved(start, (1 - part) * rows[node] + part * rows[node + 1])
         positions = self._positions if values is readings.values else self._place(values)
         below = chances_below(tables, cells, self._nodes) if with_cdf else np.zeros((0, 0))
-        density, lower = forward(positions, kinds, Matrices.of(waits), tables, start, below)
+        density, lower, last = forward(positions, kinds, Matrices.of(waits), tables, start, below)
         if with_cdf and self._rounded:
-            # A rounded reading is anywhere in its step. Spreading those at random keeps this uniform.
+            # A rounded reading is anywhere in its step. A random place in it keeps this uniform.
             places = np.random.default_rng(0).uniform(-0.5, 0.5, len(lower))
             lower += places * density * readings.rounding
-        return density, lower
+        state = _state(walk, last, earlier=(window - blur.exposure) / 2)
+        return Filtered(np.log(density, out=density), lower, state)
+
+
+def _state(walk: Walk, chances: Floats, earlier: float) -> tuple[float, float]:
+    """The mean and the variance of x, a short time before it had these `chances`."""
+    chances = chances / chances.sum()
+    x = walk.x - earlier * walk.dynamics.D1(walk.x)
+    variance = chances @ ((x - chances @ x) ** 2 - earlier * (walk.dx / walk.h) ** 2)
+    return float(chances @ x), float(variance)

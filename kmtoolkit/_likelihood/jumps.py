@@ -25,6 +25,7 @@ class JumpDensity:
             np.column_stack([data.x0, data.x1]).ravel(),
             np.column_stack([np.full(len(data), np.inf), data.tau]).ravel(),
             weights=np.repeat(data.weights, 2),
+            cut=True,
         )
         self._filter = FilterLikelihood(dynamics, pairs, Blur())
         self._steps: int | None = None

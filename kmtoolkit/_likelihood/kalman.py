@@ -64,8 +64,8 @@ def linear_filter(
     start: tuple[float, float],
     noise: float,
     exposure: float,
-) -> tuple[Floats, Floats]:
-    """The log density and normal score of each reading. The drift is given at the start's mean."""
+) -> tuple[Floats, Floats, tuple[float, float]]:
+    """`Filtered`, with normal scores for its chances. The drift is given at the start's mean."""
     log_density, score = np.zeros(len(values)), np.zeros(len(values))
     drift, slope, diffusion = linear
     mean, variance = 0.0, 0.0
@@ -91,7 +91,7 @@ def linear_filter(
         mean, variance = mean + gain * surprise, variance - gain * shared
         score[n] = surprise * precision
         log_density[n] = -(_LOG_TWO_PI + log_total + score[n] ** 2) / 2
-    return log_density, score
+    return log_density, score, (start[0] + mean, variance)
 
 
 @kernel
@@ -137,15 +137,15 @@ def _linearise(table: Floats, mean: float, variance: float, i: int) -> tuple[int
 
 @kernel
 def _follow(
-    table: Floats, mean: float, variance: float, time: float, i: int, once: bool
+    table: Floats, mean: float, variance: float, time: float, i: int, longest: float
 ) -> tuple[int, Joint, Three, float]:
-    """`_evolve` with the coefficients of each step's middle. An average needs it done at `once`."""
+    """`_evolve` with the coefficients of each step's middle. No step is longer than `longest`."""
     joint = mean, mean, variance, variance, variance
     i, linear, tilt = _linearise(table, mean, variance, i)
     for done in range(_MOST_STEPS):
         if time == 0:
             break
-        step = time if once or done == _MOST_STEPS - 1 else min(time, _STEP / abs(linear[1]))
+        step = time if done == _MOST_STEPS - 1 else min(time, longest / abs(linear[1]))
         half = _evolve(mean, variance, linear, step / 2, _phi(linear[1] * step / 2))
         i, middle, tilt = _linearise(table, half[0], half[2], i)
         drift, slope, diffusion = middle
@@ -157,14 +157,27 @@ def _follow(
 
 
 @kernel
+def _write(rows: Floats, k: int, a: float, b: float, c: float, d: float) -> None:
+    # Assigning the whole row would take numba seconds to compile.
+    rows[k, 0], rows[k, 1], rows[k, 2], rows[k, 3] = a, b, c, d
+
+
+@kernel
+def _scale(sums: Floats, factor: float) -> None:
+    for row in range(2):
+        for column in range(3):
+            sums[row, column] = sums[row, column] * factor if factor else 0.0
+
+
+@kernel
 def _scenarios(rate: float, slope: float, wait: float, window: float, rows: Floats) -> None:
     """Write each scenario's chance, its number of jumps, and a jump's effect on x and reading."""
     interval = wait + window
     expected = rate * interval
     none = math.exp(-expected)
     several = max(-math.expm1(-expected) - expected * none, 1e-300)
-    rows[0] = none, 0.0, 0.0, 0.0
-    rows[-1] = several, max(expected * (1 - none) / several, 2.0), 0.0, 0.0
+    _write(rows, 0, none, 0.0, 0.0, 0.0)
+    mean_on_x = mean_on_reading = 0.0
     for k in range(2 * _JUMP_TIMES):
         inside = k < _JUMP_TIMES
         length = (window if inside else wait) / _JUMP_TIMES
@@ -174,9 +187,11 @@ def _scenarios(rate: float, slope: float, wait: float, window: float, rows: Floa
             on_reading = (k + 0.5) / _JUMP_TIMES * _phi(slope * ago)[0]
         else:
             on_reading = on_x * _phi(-slope * window)[0]
-        rows[k + 1] = none * rate * max(length, 0.0), 1.0, on_x, on_reading
-        rows[-1, 2] += on_x * length / interval
-        rows[-1, 3] += on_reading * length / interval
+        _write(rows, k + 1, none * rate * max(length, 0.0), 1.0, on_x, on_reading)
+        mean_on_x += on_x * length / interval
+        mean_on_reading += on_reading * length / interval
+    number = max(expected * (1 - none) / several, 2.0)
+    _write(rows, len(rows) - 1, several, number, mean_on_x, mean_on_reading)
 
 
 @kernel
@@ -189,7 +204,7 @@ def local_filter(
     exposure: float,
     with_cdf: bool,
 ) -> tuple[Floats, Floats, tuple[float, float]]:
-    """Each reading's log density and chance of a lower one, and the last mean and variance of x."""
+    """The parts of `Filtered`, for a process given by a `table` of its coefficients."""
     log_density, below = np.zeros(len(values)), np.zeros(len(values) * with_cdf)
     jumps = table.shape[1] > RATE
     # A row for "has not just jumped" and one for "has": the weight, the mean and the variance.
@@ -199,19 +214,19 @@ def local_filter(
     for n in range(len(values)):
         first = intervals[n] == np.inf
         if first:
-            states[0], states[1] = (1.0, start[0], start[1]), (0.0, 0.0, 0.0)
+            states[0, 0], states[0, 1], states[0, 2], states[1, 0] = 1.0, start[0], start[1], 0.0
         window, wait = _split(intervals, n, exposure)
-        sums[:] = 0.0
+        _scale(sums, 0.0)
         count, size, shift, peak = 1, 0.0, 0.0, -np.inf
         scenarios[0, 0] = 1.0
         for state in range(2):
             weight, mean, variance = states[state, 0], states[state, 1], states[state, 2]
             if not weight > 0:
                 continue
-            i, joint, linear, tilt = _follow(table, mean, variance, wait, i, False)
+            i, joint, linear, tilt = _follow(table, mean, variance, wait, i, _STEP)
             joint = joint[0], joint[0], joint[2], joint[2], joint[2]
             if window != 0:
-                i, joint, linear, tilt = _follow(table, joint[0], joint[2], window, i, True)
+                i, joint, linear, tilt = _follow(table, joint[0], joint[2], window, i, np.inf)
             if jumps and not first and count == 1:
                 i, part = _locate(table, mean, i)
                 count, size, shift = (
@@ -237,7 +252,7 @@ def local_filter(
                 exponent = 0.0 if first else -(score**2) / 2
                 if exponent > peak:
                     if peak > -np.inf:
-                        sums *= math.exp(peak - exponent)
+                        _scale(sums, math.exp(peak - exponent))
                     peak = exponent
                 else:
                     chance *= math.exp(exponent - peak)

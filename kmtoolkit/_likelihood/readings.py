@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _SHARES = (np.arange(_SAMPLE) + 0.5) / _SAMPLE
 _MANY_RUNS = 16
 # A shortened record keeps this many stretches from all over the whole.
 _STRETCHES = 20
+# A reading that crosses a level is likely to be noisy, so no run is started so soon after one.
+_DELAY = 6
 
 
 @dataclass(frozen=True)
@@ -32,18 +35,32 @@ class Blur:
     exposure: float = 0.0
 
 
+class Filtered(NamedTuple):
+    """What a filter gives.
+
+    For each reading, its log density given those before and, if asked for, the chance of a lower
+    one. Then the mean and the variance of x at the last reading.
+    """
+
+    log_density: Floats
+    below: Floats
+    last_state: tuple[float, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Readings:
     """The values that are present, each with the time since the one before.
 
     That interval is inf for the first of a run. `rounding` is the step between the values that the
     instrument can show, or 0. With `weights`, each value stands for so many in the `sample`.
+    If the runs were `cut` from a longer one, where they start says nothing.
     """
 
     values: Floats
     intervals: Floats
     rounding: float = 0.0
     weights: Floats | None = None
+    cut: bool = False
 
     @classmethod
     def of(cls, series: Series) -> Readings:
@@ -72,7 +89,13 @@ class Readings:
         moves = np.flatnonzero((np.diff(turns) != 0) & np.isfinite(self.intervals[1:])) + 1
         restarts = self.values[moves - 1] - period * turns[moves]
         values = np.insert(self.values - period * turns, moves, restarts)
-        return Readings(values, np.insert(self.intervals, moves, np.inf), self.rounding)
+        intervals = np.insert(self.intervals, moves, np.inf)
+        return replace(self, values=values, intervals=intervals, cut=True)
+
+    def latest(self, most: int) -> Readings:
+        intervals = self.intervals[-most:].copy()
+        intervals[0] = np.inf
+        return replace(self, values=self.values[-most:], intervals=intervals)
 
     def shortened(self, most: int) -> Readings:
         """At most `most` readings, in stretches from all over the record."""
@@ -83,12 +106,18 @@ class Readings:
         at = (firsts[:, None] + np.arange(length)).ravel()
         intervals = self.intervals[at]
         intervals[::length] = np.inf
-        return replace(self, values=self.values[at], intervals=intervals)
+        cut = self.runs_seen < _MANY_RUNS
+        return replace(self, values=self.values[at], intervals=intervals, cut=cut)
 
     @cached_property
     def firsts(self) -> np.ndarray:
         """The index of each run's first reading."""
         return np.flatnonzero(np.isinf(self.intervals))
+
+    @property
+    def runs_seen(self) -> int:
+        """The number of first readings that show where runs start."""
+        return 0 if self.cut else len(self.firsts)
 
     @property
     def count(self) -> int:
@@ -122,7 +151,7 @@ class Readings:
     def start(self) -> Start:
         """Runs start where many of them are seen to, or else wherever the readings lie."""
         firsts = self.values[self.firsts]
-        if len(firsts) >= _MANY_RUNS:
+        if self.runs_seen >= _MANY_RUNS:
             return Start(_quantiles(firsts), float(firsts.mean()), float(firsts.var()))
         mean, variance = self.extent.centre, float(self.values.var())
         if (farthest := float(np.abs(firsts - mean).max())) ** 2 < 16 * variance:
@@ -133,10 +162,12 @@ class Readings:
 
 @kernel
 def _turns(path: Floats) -> Floats:
-    """A whole number near each value. It changes seldom: only when it is left far behind."""
-    turns, current = np.empty(len(path)), 0.0
+    """A whole number near each value, which changes some readings after it is left behind."""
+    turns, current, due = np.empty(len(path)), np.rint(path[0]), -1
     for n in range(len(path)):
-        if abs(path[n] - current) > 1.5:
+        if due < n and abs(path[n] - current) > 1:
+            due = n + _DELAY
+        if n == due or abs(path[n] - current) > 4:
             current = np.rint(path[n])
         turns[n] = current
     return turns
