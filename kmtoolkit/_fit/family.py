@@ -21,6 +21,12 @@ def _partial(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     return expr.diff(symbol).replace(sp.DiracDelta, lambda *_: sp.S.Zero)
 
 
+@lru_cache(maxsize=1024)
+def _partials(exprs: sp.Tuple, symbols: tuple[sp.Symbol, ...]) -> sp.Tuple:
+    """All in one tuple, which is compiled and called as one function."""
+    return sp.Tuple(*(_partial(expr, symbol) for symbol in symbols for expr in exprs))
+
+
 @lru_cache(maxsize=256)
 def _inequalities(constraints: tuple[sp.Basic, ...]) -> list[tuple[sp.Basic, sp.Expr]]:
     """Each plain inequality with its slack, which is positive where it holds."""
@@ -79,7 +85,9 @@ class Family:
         self._all = tuple(symbols.values())
         self._symbols = [symbols[name] for name in self.free]
         jumps = process.jumps.parts if process.jumps else ()
-        self._curves = (process.drift, process.diffusion, *jumps, *added.values())
+        self._curves = sp.Tuple(process.drift, process.diffusion, *jumps, *added.values())
+        self._each = [sp.Tuple(curve) for curve in self._curves]
+        self._slopes = _partials(self._curves, tuple(self._symbols))
         self.per_time = np.arange(len(self._curves)) < (3 if jumps else 2)
         self.linear = self._linear()
 
@@ -132,14 +140,16 @@ class Family:
         return self.process.with_parameters(**{n: values[n] for n in self.process.parameters})
 
     def _constant(self, expr: sp.Basic, theta: Floats) -> Any:
+        if isinstance(expr, sp.Number):
+            return float(expr)
         with np.errstate(all="ignore"):
             return numpy_function(expr, self._all)(*self.values(theta).values())
 
-    def _along(self, exprs: Sequence[sp.Expr], theta: Floats, points: Floats) -> Floats:
+    def _along(self, exprs: sp.Tuple, theta: Floats, points: Floats) -> Floats:
         result, values = np.empty((len(exprs), len(points))), self.values(theta).values()
         with np.errstate(all="ignore"):
-            for row, expr in zip(result, exprs, strict=True):
-                row[:] = numpy_function(expr, (x, *self._all))(points, *values)
+            for i, row in enumerate(numpy_function(exprs, (x, *self._all))(points, *values)):
+                result[i] = row
         return result
 
     def allows(self, theta: Floats) -> bool:
@@ -173,7 +183,7 @@ class Family:
 
         def curve(index: int, points: Floats) -> Floats:
             factor = speed if self.per_time[index] else 1.0
-            return factor * self._along([self._curves[index]], theta, points)[0]
+            return factor * self._along(self._each[index], theta, points)[0]
 
         def jumps(points: Floats) -> Floats:
             return np.array([curve(index, points) for index in (2, 3, 4)])
@@ -194,8 +204,7 @@ class Family:
 
     def jacobian(self, theta: Floats, points: Floats) -> Floats:
         """The slopes of `curves`, with a last axis for the free parameters."""
-        exprs = [_partial(c, symbol) for symbol in self._symbols for c in self._curves]
-        slopes = self._along(exprs, theta, points)
+        slopes = self._along(self._slopes, theta, points)
         slopes = slopes.reshape(len(theta), len(self._curves), len(points)).transpose(1, 2, 0)
         return np.where(np.isfinite(slopes), slopes, 0.0)
 
@@ -213,7 +222,7 @@ class Family:
         `wanted` takes the points, the curves there and their slopes in x.
         """
         theta, points = self.generic(seed)
-        slopes = self._along([_partial(curve, x) for curve in self._curves], theta, points)
+        slopes = self._along(_partials(self._curves, (x,)), theta, points)
         target = wanted(points, self.curves(theta, points), slopes).ravel()
         matrix = self.jacobian(theta, points).reshape(len(target), len(theta)) * theta
         finite = np.isfinite(target)
