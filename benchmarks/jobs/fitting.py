@@ -27,9 +27,13 @@ def _help(truth):
     return truth * [1.3, 0.7, 1.3], [tuple(sorted((value / 10, value * 10))) for value in truth]
 
 
+def _exact(record, dt):
+    return km.Series(record, dt, sensor=km.Sensor())
+
+
 def ours(case, size, round_):
     record, dt, _, error = _record(case, size, round_)
-    return Trial(lambda: list(km.fit(case[0], km.Series(record, dt=dt)).values.values()), error)
+    return Trial(lambda: list(km.fit(case[0], _exact(record, dt)).values.values()), error)
 
 
 def exact_cir(round_):

@@ -37,7 +37,7 @@ class Steps:
     """The pairs of successive readings, with their times."""
 
     def __init__(self, series: Series) -> None:
-        self.values, self.times = series.flat, series.flat_times
+        self.values, self.times, self._dt = series.flat, series.flat_times, series.dt
         self.usable = ~np.isnan(self.values[:-1] + self.values[1:])
         joins = series.starts[1:-1] - 1
         self.usable[joins[(joins >= 0) & (joins < len(self.usable))]] = False
@@ -49,12 +49,13 @@ class Steps:
         require_enough(self.count, self.values[first], self.values[first + 1])
 
     def chunks(self, terms: Terms) -> Iterator[tuple[Floats, Floats, Floats, Any]]:
-        """Stretches of values, the terms there (rows), each interval, and the usable pairs."""
+        """Stretches of values, the terms there (rows), and the usable pairs with their intervals."""
         for start in range(0, len(self.usable), CHUNK):
             times, usable = self.times[start:][: CHUNK + 1], self.usable[start:][:CHUNK]
             pairs = slice(None) if usable.all() else np.flatnonzero(usable)
+            tau = np.diff(times)[pairs] if self._dt is None else np.full(1, self._dt)
             if usable.any():
-                yield self.values[start:][: CHUNK + 1], terms(times).T, np.diff(times), pairs
+                yield self.values[start:][: CHUNK + 1], terms.rough(times).T, tau, pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +188,7 @@ def _sums(
     products, lagged, stretches = np.zeros((size + 1, size + 1)), np.zeros(2), []
     for values, design, tau, pairs in steps.chunks(terms):
         x = values - weights @ design
-        x0, x1, tau = x[:-1][pairs], x[1:][pairs], tau[pairs]
+        x0, x1 = x[:-1][pairs], x[1:][pairs]
         felt, (columns, slope) = mean_step.time_felt(tau), mean_step.columns(x0, 2 + _BENDS)
         mean = felt * (mean_step.coefficients @ columns[: len(mean_step.coefficients)])
         rows = np.empty((size + 1, len(x0)))

@@ -41,26 +41,39 @@ def sampler(rng: np.random.Generator, x0: float, tau: float, a: float, b: float,
 
 
 def log_density(x: Any, x0: Any, tau: Any, a: float, b: float, B: float) -> Any:
-    from scipy.special import gammaln, ive, xlogy
+    from scipy.special import gammaln, xlogy
 
     scale = B * (-np.expm1(-a * tau) / a if a else tau)
     u, v = np.broadcast_arrays(x0 * np.exp(-a * tau) / scale, x / scale)
     order = b / B - 1
     with np.errstate(all="ignore"):
-        argument = 2 * np.sqrt(u * v)
-        bessel = np.log(ive(order, argument))
-        # ive underflows at high order and gives up at huge arguments: use Debye's expansion.
-        radius = np.hypot(order, argument)
-        debye = (
-            order**2 / (radius + argument)
-            - order * np.arcsinh(order / argument)
-            - np.log(2 * np.pi * radius) / 2
-            + np.log1p((3 - 5 * (order / radius) ** 2) / (24 * radius))
-        )
-        bessel = np.where(bessel > -650, bessel, debye)
-        general = bessel + order / 2 * np.log(v / u) - (np.sqrt(u) - np.sqrt(v)) ** 2
-        near_origin = xlogy(order, v) - u - v - gammaln(order + 1)
-    return np.where(u * v > 1e-17 * (order + 1), general, near_origin) - np.log(scale)
+        # Up to 150, forty terms of the Bessel function's series are exact, and five times as quick.
+        product, k = u * v, np.arange(1, 41)
+        small = (product <= 150) & ((order > -1) | (product == 0))
+        series = np.zeros_like(product)
+        for coefficient in np.cumprod(1 / (k * (k + order)))[::-1] if order > -1 else ():
+            series += coefficient
+            series *= product
+        result = np.array(xlogy(order, v) - u - v - gammaln(order + 1) + np.log1p(series))
+        result[~small] = _far_from_origin(u[~small], v[~small], order)
+    return result - np.log(scale)
+
+
+def _far_from_origin(u: Any, v: Any, order: float) -> Any:
+    from scipy.special import ive
+
+    argument = 2 * np.sqrt(u * v)
+    bessel = np.log(ive(order, argument))
+    # ive underflows at high order and gives up at huge arguments: use Debye's expansion.
+    radius = np.hypot(order, argument)
+    debye = (
+        order**2 / (radius + argument)
+        - order * np.arcsinh(order / argument)
+        - np.log(2 * np.pi * radius) / 2
+        + np.log1p((3 - 5 * (order / radius) ** 2) / (24 * radius))
+    )
+    bessel = np.where(bessel > -650, bessel, debye)
+    return bessel + order / 2 * np.log(v / u) - (np.sqrt(u) - np.sqrt(v)) ** 2
 
 
 @km.hookimpl
