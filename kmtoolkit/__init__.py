@@ -24,6 +24,7 @@ lazy from kmtoolkit._process import Formula, Jumps, Process
 lazy from kmtoolkit._read import read
 lazy from kmtoolkit._reconstruct import Reconstruction, reconstruct
 lazy from kmtoolkit._registry import hookimpl, process, processes
+lazy from kmtoolkit._report import Analysis, analyse
 lazy from kmtoolkit._series import Baseline, Sensor, Series
 lazy from kmtoolkit._simulate import simulate
 lazy from kmtoolkit._support.errors import (
@@ -43,6 +44,7 @@ lazy from kmtoolkit._theory.stationary import Stationary, stationary
 __version__ = "0.1.0"
 
 __all__ = [
+    "Analysis",
     "Baseline",
     "Boundary",
     "Coefficients",
@@ -69,6 +71,7 @@ __all__ = [
     "Series",
     "Slider",
     "Stationary",
+    "analyse",
     "boundaries",
     "coefficients",
     "compare",

@@ -1,76 +1,227 @@
-"""The conclusion of an analysis, for the top of the page and for the terminal."""
+"""The conclusion: what the series does, how far to trust that, and one thing to do next."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kmtoolkit._analyse.analysis import Analysis
+from kmtoolkit._analyse import models
+from kmtoolkit._analyse.analysis import Results
+from kmtoolkit._analyse.behaviour import Behaviour
+from kmtoolkit._analyse.meanings import formula, parameter_rows
+from kmtoolkit._analyse.words import Answer
 from kmtoolkit._fit.result import Fit
 from kmtoolkit._support.display import Table
+from kmtoolkit._support.wording import listed
 
 # With fewer, a correlation of 0.15 between successive steps is under 2.6 standard errors.
 _FEW_PAIRS = 300
+# A time with a larger relative error has a lopsided interval, which value ± error hides.
+_LOOSE = 0.2
+_RATINGS = {
+    "sound": "You can rely on these numbers.",
+    "caution": "Take these numbers as a rough guide.",
+    "stop": "These readings cannot show how the series moves.",
+}
+# The findings of the diagnosis that no part of the model allows for.
+_NOT_MODELLED = ("series", "shape", "levels", "pile", "shift", "change", "sensor", "memory")
+_REMEDIES = {
+    "series": "If the values are angles, give their period= and analyse them again.",
+    "independent": "To learn how it moves, take readings more often.",
+    "too few": "To learn how it moves, record for longer.",
+    "shape": "If the values are changes, such as returns, analyse their running sum.",
+    "levels": "Record it with more digits.",
+    "pile": "If the repeated value is no real reading, declare it with missing= and analyse again.",
+    "sensor": "Check what you declared about the instrument, or leave it undeclared.",
+    "shift": "Analyse the stretches between its shifts one by one.",
+    "change": "Analyse the first and the second half of the record apart, and compare them.",
+}
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`level` is "sound", "caution" or "stop". `model` is the fit to quote, if any deserves it."""
+    """`level` is "sound", "caution" or "stop". `findings` go on from the `headline`."""
 
     level: str
     headline: str
     findings: tuple[str, ...]
-    model: Fit | None
+    answers: tuple[Answer, ...]
+    trust: str
     cautions: tuple[str, ...]
+    allowances: tuple[str, ...]
+    advice: str
 
-    def text(self) -> str:
-        parts = [self.headline, "\n".join(self.findings)]
-        if self.model:
-            table = self.model._table()
-            title = f"{table.title}: {equations(self.model)}"
-            parts.append(Table(title, table.header, table.rows).text())
-        parts.append("\n".join(f"Problem: {caution}" for caution in self.cautions))
-        return "\n\n".join(filter(None, parts))
+    @property
+    def rating(self) -> str:
+        return _RATINGS[self.level]
 
 
-def equations(fit: Fit) -> str:
-    return f"D1 = {fit.process.drift}, D2 = {fit.process.diffusion}"
-
-
-def verdict(a: Analysis) -> Verdict:
+def verdict(results: Results) -> Verdict:
     """Weigh the diagnosis and the fits."""
-    d, best = a.diagnosis, a.best
-    findings = [d.verdict if d else f"No diagnosis was possible. {a.failures['diagnosis']}"]
-    if a.independent:
-        headline = "The samples are independent: no drift or diffusion can be recovered."
-        return Verdict("stop", headline, tuple(findings), None, a.series.problems)
-    findings.append(
-        f"No process was fitted. {a.failures['fits']}"
-        if a.comparison is None
-        else a.comparison.verdict
+    behaviour = Behaviour(results)
+    cautions = tuple(dict.fromkeys(filter(None, map(_plain, _cautions(results, behaviour)))))
+    if not behaviour.shows_motion or results.series.problems:
+        level, trust = "stop", "The figures above are plain summaries, which need no model."
+    elif cautions:
+        level, trust = "caution", "The number after ± is the likely error, but bear this in mind."
+    else:
+        level = "sound"
+        trust = (
+            "The model behind them passed every check. The number after ± is the likely error: "
+            "the truth is seldom further off than twice that."
+        )
+    headline, *findings = behaviour.sentences
+    if results.series.problems:
+        trust = "The figures above are wrong if the values are angles."
+    return Verdict(
+        level,
+        headline,
+        tuple(findings),
+        tuple(behaviour.answers),
+        trust,
+        cautions,
+        tuple(_allowances(results, behaviour)),
+        _advice(results, behaviour, level),
     )
-    model = best if best and not best.rejected else None
-    level, headline = _judge(a, model)
-    cautions = [*a.series.problems, *(d.problems if d else ())]
-    if (quoted := model or a.reconstruction) and (model or level != "stop"):
-        cautions += quoted.problems
-    return Verdict(level, headline, tuple(findings), model, tuple(dict.fromkeys(cautions)))
 
 
-def _judge(a: Analysis, model: Fit | None) -> tuple[str, str]:
-    d = a.diagnosis
-    if a.series.problems:
-        return "stop", "The values look like a wrapped angle: declare its period first."
-    if d is None:
-        return "caution", "The record cannot be checked, so take the results as rough."
-    if not d.recoverable:
-        return "stop", "No drift and diffusion can be recovered from these data."
-    if d.markov is False or d.jumps or d.stationary is False:
-        return "stop", "This is not a simple diffusion: any drift and diffusion are approximations."
-    if d.problems or (model and model.problems):
-        return "caution", "The data fix the dynamics only in part."
-    if model is None:
-        advice = "no candidate fits: use the reconstruction" if a.drift_source else "none was found"
-        return "caution", f"The data look like a diffusion, but {advice}."
-    if d.pairs < _FEW_PAIRS:
-        return "caution", "The record is short: the errors are wide, and the checks are weak."
-    if len(a.tied) > 1:
-        return "sound", f"The data agree with several processes. The simplest is {model.name}."
-    return "sound", f"The data agree with the {model.name} process."
+def _plain(finding: str) -> str:
+    """A finding without its technical asides, and without the sentences that are about code."""
+    sentences = re.split(
+        r"(?<=\.) (?=[A-Z]|km\.)", re.sub(r" \((it is|they are) [^)]*\)", "", finding)
+    )
+    return " ".join(s for s in sentences if not re.search(r"\bkm\.|\bs\.\w|fixed=", s))
+
+
+def _loose_times(results: Results, behaviour: Behaviour) -> list[Answer]:
+    times = [a for a in behaviour.answers if a.unit == behaviour.labels.time_units]
+    return [a for a in times if a.quantity.error > _LOOSE * a.quantity.value]
+
+
+def _cautions(results: Results, behaviour: Behaviour) -> Iterator[str]:
+    findings, fit = results.diagnosis.findings, results.fit
+    yield from (findings[kind] for kind in _NOT_MODELLED if kind in findings)
+    if fit is None:
+        if results.diagnosis.recoverable:
+            yield f"No model could be fitted. {results.failures.get('fits', '')}".strip()
+        return
+    if "jumps" in findings and not fit.process.jumps:
+        yield "The series seems to make sudden jumps, which the model leaves out."
+    if fit.rejected:
+        own = [line for line in fit.differences if line not in findings.values()]
+        yield (
+            " ".join(
+                [
+                    "The model is the nearest of those tried, but it does not match in every way.",
+                    *own[:1],
+                ]
+            )
+            + " The errors were widened to allow for that."
+        )
+    if results.wanders:
+        yield "A slow return to some level cannot be ruled out: it would take a longer record to show."
+    for answer in _loose_times(results, behaviour):
+        yield f"The {answer.what.lower()} is known only loosely: it may well be {answer.range}."
+    if results.diagnosis.pairs < _FEW_PAIRS:
+        yield "The record is short, so the checks could miss a fault in the model."
+    if not fit.rejected and not results.wanders and not _loose_times(results, behaviour):
+        yield from (line for line in fit.problems if line not in findings.values())
+
+
+def _allowances(results: Results, behaviour: Behaviour) -> Iterator[str]:
+    """What was found or declared, and taken into account."""
+    d, fit, labels = results.diagnosis, results.fit, behaviour.labels
+    if count := len(results.faulty):
+        readings = "1 faulty reading" if count == 1 else f"{count:,} faulty readings"
+        yield f"{readings}, far from both neighbours: left out."
+    if results.shift:
+        yield "The shift of level: taken out before the rest was worked out."
+    if behaviour.course:
+        yield f"{behaviour.course.capitalize()}: measured, and kept apart from the chance motion."
+    if fit is None:
+        return
+    declared = results.series.sensor
+    if fit.sensor.noise and (declared.noise or (d.sensor and d.sensor.noise)):
+        yield (
+            f"Measurement noise: the instrument adds an error of about "
+            f"{labels.rough(fit.sensor.noise)} to each reading, which is no part of the real motion."
+        )
+    if fit.sensor.exposure and (declared.exposure or (d.sensor and d.sensor.exposure)):
+        exposure = fit.sensor.exposure
+        span = (
+            "the time since the one before" if isinstance(exposure, str) else labels.span(exposure)
+        )
+        yield f"Averaging: each reading is like an average over {span}, which smooths the series."
+    if "rounding" in d.findings:
+        yield f"Rounding: the readings go in steps of {d.rounding:.3g}."
+    if fit.process.jumps:
+        yield "Jumps: kept apart from the small everyday changes."
+    if d.regime == "coarse":
+        yield "Slow sampling: much happens between one reading and the next."
+
+
+def _advice(results: Results, behaviour: Behaviour, level: str) -> str:
+    d, fit = results.diagnosis, results.fit
+    for kind, remedy in _REMEDIES.items():
+        if kind in d.findings:
+            return remedy
+    if results.wanders:
+        return "To learn whether anything pulls it back, record for several times as long."
+    if not behaviour.shows_motion:
+        return "Look at the reconstructed curves in the report, which need no formula."
+    if _loose_times(results, behaviour) or d.pairs < _FEW_PAIRS:
+        return "Record for longer: four times the length halves the errors."
+    if "memory" in d.findings:
+        return "Look for something else that acts on the series, and record that too."
+    if fit and fit.rejected:
+        return (
+            "Compare the model with the reconstructed curves in the report, to see where it fails."
+        )
+    if not results.series.sensor.known and d.sensor is None and d.regime == "coarse":
+        return (
+            "If you know that the instrument adds no noise and takes no averages, say so with "
+            "sensor=km.Sensor(), which narrows the errors."
+        )
+    return "Quote the numbers above, each with its ± error."
+
+
+def model_title(fit: Fit) -> str:
+    """Such as "Ornstein-Uhlenbeck process (called ou here)"."""
+    title = fit.process.title
+    return f"{title}, called {fit.name} here" if title else fit.name
+
+
+def rivals(results: Results) -> str:
+    """A sentence on the other processes that fit about as well as the quoted one, if any do."""
+    if results.wanders or not (results.comparison and results.fit):
+        return ""
+    others = [
+        f.process.title or f.name for f in models.tied(results.comparison) if f is not results.fit
+    ]
+    return (
+        f"It is the simplest of several that fit about equally well. The others: {listed(others)}."
+        if others
+        else ""
+    )
+
+
+def as_text(results: Results, v: Verdict) -> str:
+    """The verdict for a terminal."""
+
+    def bullets(title: str, lines: tuple[str, ...]) -> str:
+        return "\n".join([title, *(f"- {line}" for line in lines)])
+
+    parts = [
+        "\n".join([v.headline, " ".join(v.findings)]),
+        bullets(f"How far to trust it: {v.rating} {v.trust}", v.cautions),
+        bullets("Allowed for:", v.allowances) if v.allowances else "",
+        f"What to do next: {v.advice}",
+    ]
+    if (fit := results.fit) and v.level != "stop":
+        p = fit.process
+        title = (
+            f"The model: {model_title(fit)}. {rivals(results)}".strip()
+            + f"\nIts average push (drift) is {formula(p.drift)}, and the strength of its random "
+            f"kicks (diffusion) is {formula(p.diffusion)}, where x is the value."
+        )
+        parts.append(Table(title, rows=parameter_rows(fit)).text())
+    return "\n\n".join(filter(None, parts))

@@ -40,5 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except (KMError, OSError, MemoryError) as error:
         message = terminal.with_flags(str(error)) or "out of memory."
-        terminal.say(f"kmtoolkit: error: {' '.join(message.splitlines())}")
+        # A mistake in a formula is pointed at on lines of its own.
+        message = message if "^" in message else " ".join(message.splitlines())
+        terminal.say(f"kmtoolkit: error: {message}")
         return 1

@@ -20,6 +20,14 @@ def number(text: str) -> float:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number like 0.5 or 1/252") from None
 
 
+def exposure(text: str) -> float | str:
+    return text if text == "interval" else number(text)
+
+
+def period(text: str) -> float | str:
+    return text if text.isalpha() else number(text)
+
+
 def numbers(text: str) -> list[float]:
     return [number(item) for item in text.split(",")]
 
@@ -77,8 +85,18 @@ def _analyse(command: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the candidates to fit (default: all installed)",
     )
+    add("--drift", metavar="FORMULA", help="of a candidate of your own, such as 'b - a*x'")
+    add("--diffusion", metavar="FORMULA", help="of that candidate (default: a constant, C)")
     add("--thin", type=number, metavar="K", help="keep one sample in K, to look at a longer tau")
     add("-q", "--quiet", action="store_true", help="show no progress")
+    add = command.add_argument_group(
+        "what you know (by default it is found from the data)"
+    ).add_argument
+    add("--noise", type=number, metavar="SD", help="the typical error of one reading")
+    add("--exposure", type=exposure, metavar="TIME", help="that each reading averages, or interval")
+    add("--exact", action="store_true", help="the readings have no noise and no averaging")
+    add("--trend", type=int, metavar="DEGREE", help="0 for none, 1 for a line, 2 for a parabola")
+    add("--cycle", type=period, action="append", metavar="PERIOD", help="a time, day, week or year")
     add = command.add_argument_group("reading the file").add_argument
     add("--column", help="the values: a name, or a position from 0")
     add("--time", action="append", metavar="COLUMN", help="the times; repeat for year, month, day")

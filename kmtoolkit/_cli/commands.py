@@ -1,60 +1,21 @@
 """One function for each command. It returns the exit status, or None for success."""
 
-import sys
 from argparse import Namespace
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import kmtoolkit as km
 from kmtoolkit._cli import terminal
-from kmtoolkit._cli.output import Destination, csv_chunks
 from kmtoolkit._support import checks
+from kmtoolkit._support.output import Destination, csv_chunks
+lazy from kmtoolkit._cli import analysis
 
-_READING = (
-    *("column", "time", "dt", "time_unit", "missing", "period", "age"),
-    *("dayfirst", "decimal", "encoding", "sheet", "run", "time_format", "time_zone", "clock"),
-)
 _MAX_POINTS = 10**6
 
 
 def analyse(a: Namespace) -> None:
-    source = Path(a.file).expanduser()
-    default = None if a.json else f"{source.stem}-report.html"
-    page = Destination.checked(a.output or default, keep=[source])
-    numbers = Destination.checked(a.json, keep=[source], beside=page)
-    terminal.status(f"Reading {source.name} ...")
-    names = ",".join(a.processes or []).replace(",", " ").split()
-    candidates = [km.process(name) for name in names] or None
-    given: dict[str, Any] = vars(a) | {"missing": a.missing or (() if a.keep_all else None)}
-    options = {name: given[name] for name in _READING if given[name] is not None}
-    series = km.read(source, **options)
-    arguments = [repr(source.name), *(f"{name}={value!r}" for name, value in options.items())]
-    reading = f"km.read({', '.join(arguments)})"
-    if a.thin is not None:
-        series = series.thin(checks.whole("--thin", a.thin))
-        reading += f".thin({a.thin:.0f})"
-
-    from kmtoolkit import _report
-
-    progress = (lambda _: None) if a.quiet else terminal.progress
-    terminal.status("Diagnosing ...")
-    analysis = _report.analyse(series, source.name, candidates, progress)
-    if page:
-        progress("Drawing the report")
-        page.write(
-            [_report.html(analysis, terminal.with_flags, reading)], replaces=_report.SIGNATURE
-        )
-    if numbers:
-        numbers.write([_report.json(analysis)], replaces=_report.SIGNATURE)
-    piped = any(target.is_stdout for target in (page, numbers) if target)
-    terminal.status("")
-    verdict = terminal.with_flags(_report.verdict(analysis).text())
-    print(terminal.wrapped(verdict), file=sys.stderr if piped else sys.stdout, flush=True)
-    for target in filter(None, (page, numbers)):
-        target.announce()
+    analysis.run(a)
 
 
 def processes(_: Namespace) -> None:
@@ -80,7 +41,7 @@ def coefficients(a: Namespace) -> None:
     target.write(csv_chunks([c._columns()]))
     for problem in c.problems:
         terminal.say(f"Problem: {problem}")
-    target.announce()
+    terminal.say(target.receipt)
 
 
 def simulate(a: Namespace) -> None:
@@ -99,7 +60,7 @@ def simulate(a: Namespace) -> None:
     target.write(csv_chunks(map(block, range(0, s.size, 10**6))))
     for remark in (*s.notes, *s.problems):
         terminal.say(remark)
-    target.announce()
+    terminal.say(target.receipt)
 
 
 def new_plugin(a: Namespace) -> None:

@@ -8,6 +8,11 @@ import textwrap
 _SWITCHES = {
     "dayfirst=True": "--day-first",
     "dayfirst=False": "--month-first",
+    "sensor=km.Sensor() in km.Series or km.read, or with --exact": "--exact",
+    "sensor=km.Sensor(noise=...)": "--noise",
+    "sensor=km.Sensor()": "--exact",
+    "leave out sensor=": "leave out --noise, --exposure and --exact",
+    "km.diagnose(s).cleaned leaves them out.": "They were left out.",
     "age=True": "--age",
     "age=False": "--no-age",
     "time=() to km.read, or an array to km.Series,": "--no-time",
@@ -39,7 +44,8 @@ def with_flags(message: str) -> str:
 def say(message: str) -> None:
     """Print a line in place of the status."""
     status("")
-    print(message, file=sys.stderr)
+    if message:
+        print(message, file=sys.stderr)
 
 
 def status(message: str) -> None:
@@ -59,4 +65,7 @@ def wrapped(text: str) -> str:
     if not sys.stdout.isatty():
         return text
     width = min(shutil.get_terminal_size().columns - 1, 100)
-    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
+    return "\n".join(
+        textwrap.fill(line, width, subsequent_indent="  " * line.startswith("- "))
+        for line in text.splitlines()
+    )

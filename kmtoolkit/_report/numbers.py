@@ -1,44 +1,54 @@
 """An analysis as strict JSON, in which whatever is not finite is null."""
 
 import dataclasses
-import math
-from collections.abc import Mapping
 from json import dumps
 from typing import Any
 
-import numpy as np
-
 from kmtoolkit import __version__
-from kmtoolkit._analyse.analysis import SIGNATURE, Analysis
-from kmtoolkit._analyse.verdict import verdict
+from kmtoolkit._analyse.analysis import Results
+from kmtoolkit._analyse.verdict import Verdict
 from kmtoolkit._coefficients import Coefficients
+from kmtoolkit._diagnose import Diagnosis
+from kmtoolkit._fit.export import plain
 from kmtoolkit._fit.result import Fit
+from kmtoolkit._support.output import SIGNATURE
 
 
-def json(a: Analysis) -> str:
+def json(numbers: dict[str, Any]) -> str:
+    return dumps(numbers, indent=1, allow_nan=False) + "\n"
+
+
+def content(a: Results, v: Verdict, source: str | None = None) -> dict[str, Any]:
     """Every number of the analysis."""
-    v, s, c, r = verdict(a), a.series, a.comparison, a.reconstruction
-    content = {
+    s, c, r = a.series, a.comparison, a.reconstruction
+    answers = [{"what": x.what, "unit": x.unit, **vars(x.quantity)} for x in v.answers]
+    numbers = {
         "generator": f"{SIGNATURE} {__version__}",
-        "file": a.source,
-        "verdict": _fields(v, "level headline findings cautions")
-        | {"process": v.model and v.model.name},
+        "file": source,
+        "verdict": vars(v) | {"answers": answers, "process": a.fit and a.fit.name},
+        "fit": a.fit and a.fit.to_dict(),
         "series": _fields(s, "name size dt time_unit period notes problems")
         | {"runs": len(s.starts) - 1, "missing": s.size - s._survey.present},
         "estimate": a.estimate and _coefficients(a.estimate),
         "limits": {limit.method: _coefficients(limit) for limit in a.limits},
-        "diagnosis": a.diagnosis and dataclasses.asdict(a.diagnosis),
+        "diagnosis": _diagnosis(a.diagnosis),
         "fits": [_fit(fit, weight) for fit, weight in zip(c, c.weights, strict=True)] if c else [],
         "excluded": {} if c is None else c.excluded,
         "reconstruction": r
-        and _fields(r, "identified lag support loglik problems") | r.to_frame().to_dict("list"),
+        and _fields(r, "identified support loglik problems") | r.to_frame().to_dict("list"),
         "failures": a.failures,
     }
-    return dumps(_plain(content), indent=1, allow_nan=False) + "\n"
+    return plain(numbers)
 
 
 def _fields(result: object, names: str) -> dict[str, Any]:
     return {name: getattr(result, name) for name in names.split()}
+
+
+def _diagnosis(d: Diagnosis) -> dict[str, Any]:
+    public = {k: v for k, v in vars(d).items() if not k.startswith("_") and k != "cleaned"}
+    parts = {k: vars(v) for k, v in public.items() if dataclasses.is_dataclass(v)}
+    return public | parts | {"problems": d.problems}
 
 
 def _coefficients(c: Coefficients) -> dict[str, Any]:
@@ -46,6 +56,7 @@ def _coefficients(c: Coefficients) -> dict[str, Any]:
 
 
 def _fit(fit: Fit, weight: float) -> dict[str, Any]:
+    """Less than `Fit.to_dict`, whose intervals take too long to give for every candidate."""
     return {
         "process": fit.name,
         "drift": str(fit.process.drift),
@@ -56,13 +67,3 @@ def _fit(fit: Fit, weight: float) -> dict[str, Any]:
         **_fields(fit, "errors free covariance loglik bic count goodness rejected"),
         **_fields(fit, "independent ratios lower_bounds problems"),
     }
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -2,73 +2,94 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import jinja2
 import numpy as np
+from markupsafe import Markup, escape
 
 from kmtoolkit import __version__
-from kmtoolkit._analyse.analysis import ORDERS, SIGNATURE, Analysis
-from kmtoolkit._analyse.verdict import verdict
-from kmtoolkit._plot.diagnosis import PANELS
-from kmtoolkit._report.figures import WIDE, panels
-from kmtoolkit._series.units import duration
+from kmtoolkit._analyse.analysis import Results
+from kmtoolkit._analyse.meanings import formula, parameter_rows
+from kmtoolkit._analyse.verdict import Verdict, model_title, rivals
+from kmtoolkit._analyse.words import Labels
+from kmtoolkit._report.figures import Figures, figures
+from kmtoolkit._report.glossary import GLOSSARY
+from kmtoolkit._support.output import SIGNATURE
+from kmtoolkit._support.wording import p_text
+
+__all__ = ["document", "figures", "report"]
+
+_TERM = re.compile(rf"\b({'|'.join(GLOSSARY)})\b", re.IGNORECASE)
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("kmtoolkit._report", ""),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
-def html(a: Analysis, reword: Callable[[str], str], reading: str) -> str:
-    """The page: one file, with no script and no request.
+def report(
+    a: Results,
+    verdict: Verdict,
+    drawn: Figures,
+    source: str = "",
+    reading: str = "",
+    reword: Callable[[str], str] = str,
+) -> str:
+    """The report as one element, with its own style, no script and no request.
 
-    `reword` adapts the library's advice, and `reading` is the Python that gives the series.
+    `reading` is the Python that gives the series from the file named `source`, and `reword`
+    adapts the library's advice to the command line.
     """
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("kmtoolkit._report", ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(reword=reword, formula=_formula)
-    return environment.get_template("report.html").render(
+    return _TEMPLATES.get_template("report.html").render(
         a=a,
+        verdict=verdict,
+        figures=drawn,
+        source=source,
         reading=reading,
-        verdict=verdict(a),
+        reword=reword,
+        title=_title(a, source),
         facts=_facts(a),
-        figures=_figures(a),
-        generator=f"{SIGNATURE} {__version__}",
+        checks=_checks(a),
+        glossary=GLOSSARY,
         version=__version__,
+        **{f.__name__: f for f in (formula, linked, model_title, p_text, parameter_rows, rivals)},
     )
 
 
-def _figures(a: Analysis) -> dict[str, list[str] | None]:
-    e, r = a.estimate, a.reconstruction
-    # The page shows the name in any script; the figure's font may not.
-    unnamed = a.series._with(name=None)
-    wanted: dict[str, tuple[object, Callable[[], list[str]]]] = {
-        "series": (True, lambda: panels(1, unnamed, size=WIDE) + panels(1, unnamed)),
-        "estimate": (e and np.isfinite(e[1]).any(), lambda: panels(len(ORDERS), e, a.limits)),
-        "diagnosis": (a.diagnosis, lambda: panels(PANELS, a.diagnosis)),
-        "fits": (a.best, lambda: panels(2, a.best)),
-        "reconstruction": (r and r.identified, lambda: panels(2, r)),
-    }
-    return {
-        part: a.attempt(f"{part} figure", draw) if possible else None
-        for part, (possible, draw) in wanted.items()
-    }
+def document(a: Results, body: str, source: str = "") -> str:
+    """A whole page around the report."""
+    return _TEMPLATES.get_template("document.html").render(
+        generator=f"{SIGNATURE} {__version__}", title=_title(a, source), body=Markup(body)
+    )
 
 
-def _facts(a: Analysis) -> dict[str, str]:
+def _title(a: Results, source: str) -> str:
+    return " in ".join(filter(None, [a.series.name, source])) or "a series"
+
+
+def linked(text: str) -> Markup:
+    """The text, with each technical term leading to its meaning at the foot of the page."""
+
+    def link(term: re.Match[str]) -> str:
+        return f'<a class="term" href="#km-{term[0].lower().replace(" ", "-")}">{term[0]}</a>'
+
+    return Markup(_TERM.sub(link, str(escape(text))))
+
+
+def _facts(a: Results) -> dict[str, str]:
     s, found = a.series, a.series._survey
     facts = {
-        "Samples": f"{found.present:,}",
+        "Readings": f"{found.present:,}",
         "Missing": f"{s.size - found.present:,}",
-        "Interval": duration(s.dt, s.time_unit) if s.dt else "irregular",
+        "Time between readings": Labels.of(s).span(s.dt) if s.dt else "irregular",
         "Values": _span(found.low, found.high),
     }
     if len(s.starts) > 2:
         facts["Runs"] = f"{len(s.starts) - 1:,}"
     if s.dates is not None:
-        ends = np.datetime_as_string(s.dates[[0, -1]].tz_localize(None).to_numpy(), unit="auto")
-        facts["Dates"] = " to ".join(ends).replace("T", " ")
+        facts["Dates"] = s.timeline.span()
     return facts
 
 
@@ -77,8 +98,11 @@ def _span(low: float, high: float) -> str:
     return f"{low:.{digits}g} to {high:.{digits}g}".replace("-", "−")
 
 
-def _formula(expr: Any) -> str:
-    raised = str.maketrans("0123456789n", "⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ")
-    text = re.sub(r"\*\*(\d+|n)(?![.\w])", lambda power: power[1].translate(raised), str(expr))
-    text = re.sub(r"Abs\(([^()]*)\)", r"|\1|", text)
-    return text.replace("**", "^").replace("*", " ").replace("-", "−")
+def _checks(a: Results) -> list[tuple[str, str]]:
+    """The technical checks that have a number to show, each with it."""
+    rows = []
+    for check, value, p, finding in a.diagnosis.to_frame().itertuples(index=False):
+        shown = [f"{value:.3g}"] * bool(np.isfinite(value)) + [p_text(p)] * bool(np.isfinite(p))
+        if shown and check not in ("sampling interval", "correlation time"):
+            rows.append((check, f"{', '.join(shown)} ({finding})"))
+    return rows

@@ -1,6 +1,5 @@
 """Runs a kernel over blocks of paths in threads, while this thread watches for Ctrl-C."""
 
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -11,16 +10,11 @@ import numpy as np
 lazy from tqdm import tqdm
 
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.progress import QUIET_SECONDS, watched
 
-QUIET_SECONDS = 3.0
 _MOST_BLOCKS = 64
 _LEAST_WORK = 1e5  # Steps in a block: about a millisecond, which repays handing it to a thread.
 _CACHE_LINE = 16  # In int64s: counters that share a line would slow each other's threads.
-
-
-def _watched() -> bool:
-    """Whether a person may be looking: a terminal or a notebook, and not a log."""
-    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
 
 def fill(
@@ -57,7 +51,7 @@ def fill(
             samples = int(controls[:, 0].sum())
             if bar is not None:
                 bar.update(samples - bar.n)
-            elif time.monotonic() - began > QUIET_SECONDS and _watched():
+            elif time.monotonic() - began > QUIET_SECONDS and watched():
                 options = {"desc": "Simulating", "unit": " samples", "unit_scale": True}
                 bar = tqdm(total=paths * (n - 1), initial=samples, leave=False, **options)
                 stack.enter_context(bar)

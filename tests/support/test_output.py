@@ -3,7 +3,7 @@ import errno
 import pytest
 
 import kmtoolkit as km
-from kmtoolkit._cli.output import Destination
+from kmtoolkit._support.output import Destination
 
 
 def contents(folder):

@@ -10,8 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from kmtoolkit._cli import terminal
 from kmtoolkit._support.errors import InputError
+
+# It opens the page and the JSON, so that a new analysis may replace an old one.
+SIGNATURE = "kmtoolkit analyse"
 
 
 class Destination:
@@ -85,11 +87,11 @@ class Destination:
             head = file.read(300)
         return not head or (signature is not None and signature.encode() in head)
 
-    def announce(self) -> None:
-        """Say what was written."""
-        if not self.is_stdout:
-            kept = f" The file that was there is now {self._backup.name}." if self._backup else ""
-            terminal.say(f"Wrote {self.name}.{kept}")
+    @property
+    def receipt(self) -> str:
+        """What was written, in a sentence; nothing for standard output."""
+        kept = f" The file that was there is now {self._backup.name}." if self._backup else ""
+        return "" if self.is_stdout else f"Wrote {self.name}.{kept}"
 
 
 def csv_chunks(blocks: Iterable[Mapping[str, Any]]) -> Iterator[str]:
