@@ -48,6 +48,7 @@ parts:
       - file: book/reference/theory
       - file: book/reference/simulation
       - file: book/reference/data
+      - file: book/reference/report
       - file: book/reference/estimation
       - file: book/reference/diagnosing
       - file: book/reference/fitting

@@ -35,12 +35,11 @@ class Results:
     ) -> None:
         self.series, self.candidates, self._progress = series, candidates, progress
         self.failures: dict[str, str] = {}
-        progress("Checking the series")
         self.diagnosis = diagnose(series)
         self.faulty, self.cleaned = self.diagnosis.faulty, self.diagnosis.cleaned
         self.shift: Shift | None = None
         if self.diagnosis.shift is not None:
-            self.cleaned, self.shift = without_shift(self.cleaned, self.diagnosis.shift)
+            self.cleaned, self.shift = without_shift(self.diagnosis)
             self.diagnosis = diagnose(self.cleaned)
         self.fluctuations, self.baseline = self._without_baseline(baseline)
 
@@ -97,7 +96,8 @@ class Results:
     def reconstruction(self) -> Reconstruction | None:
         """The drift and the diffusion as curves, with no formula assumed."""
         self._progress("Finding the drift and the diffusion as curves")
-        return self._attempt("reconstruction", lambda: reconstruct(self.fluctuations))
+        form = self.baseline.form if self.baseline else None
+        return self._attempt("reconstruction", lambda: reconstruct(self.cleaned, baseline=form))
 
     @cached_property
     def limits(self) -> list[Coefficients]:

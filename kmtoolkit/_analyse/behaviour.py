@@ -103,11 +103,9 @@ class Behaviour:
             time = fit.derive(lambda p: 2 * stationary(p).relaxation_time)
             stays = f"about {self._say('Typical stay at one level', time, unit)} at each"
         elif (up := fit.derive(stay(0))).known:
-            stays = (
-                f"{self._say('Average stay at the lower level', up, unit)} at the lower level, and "
-                f"{self._say('Average stay at the upper level', fit.derive(stay(-1)), unit)} at the "
-                "upper one"
-            )
+            below = self._say("Average stay at the lower level", up, unit)
+            above = self._say("Average stay at the upper level", fit.derive(stay(-1)), unit)
+            stays = f"{below} at the lower level, and {above} at the upper one"
         else:
             return [*said, "How long it stays at each cannot be known from these readings."]
         return [*said, f"On average it stays {stays}. The switches come at random, with no rhythm."]

@@ -53,4 +53,5 @@ def formula(expr: sp.Expr) -> str:
     """An expression as it is written by hand."""
     text = re.sub(r"\*\*(\d+|n)(?![./\w])", lambda power: power[1].translate(_RAISED), str(expr))
     text = re.sub(r"Abs\(([^()]*)\)", r"|\1|", text).replace("sqrt", "√")
+    text = re.sub(r"√\((\w+)\)\*√\((\w+)\)", r"√(\1 \2)", text)
     return text.replace("**", "^").replace("*", " ").replace("-", "−")

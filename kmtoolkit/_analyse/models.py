@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import sympy as sp
@@ -12,7 +13,7 @@ from kmtoolkit._fit.compare import CLEAR_LEAD, Comparison, compare
 from kmtoolkit._fit.fit import fit
 from kmtoolkit._fit.result import Fit
 from kmtoolkit._process import Jumps, Process
-from kmtoolkit._series import Baseline, Series
+from kmtoolkit._series import Baseline, Sensor, Series
 from kmtoolkit._support.errors import KMError
 from kmtoolkit._support.expressions import x
 from kmtoolkit._theory.stationary import stationary
@@ -30,23 +31,20 @@ def ranked(
 ) -> Comparison:
     """Rank the candidates. If the series has `jumps`, the best one without them is given some."""
     if candidates is None:
-        candidates = [
-            p for p in _registry.processes().values() if jumps is not False or not p.jumps
-        ]
+        installed = _registry.processes().values()
+        candidates = [p for p in installed if jumps is not False or not p.jumps]
     progress("Fitting the candidate processes")
-    found = compare(candidates, series, baseline=baseline)
-    smooth = tuple(fit for fit in found if not fit.process.jumps)
-    if not (jumps and smooth):
-        return found
-    plain = simplest_good(replace(found, fits=smooth)).process
-    if any(
-        p.jumps and (p.drift, p.diffusion) == (plain.drift, plain.diffusion) for p in candidates
-    ):
-        return found
-    progress(f"Adding jumps to {plain.name}")
-    more = compare([_with_jumps(plain)], series, baseline=baseline)
-    fits = tuple(sorted([*found, *more], key=lambda fit: fit.bic))
-    return replace(found, fits=fits, excluded={**found.excluded, **more.excluded})
+    run = partial(compare, baseline=baseline, progress=lambda name: progress(f"Fitting {name}"))
+    smooth = [p for p in candidates if not p.jumps]
+    # Only the shape of the drift and of the noise is wanted here, so the sensor is left out.
+    if jumps and (shapes := len(smooth) > 1 and run(smooth, series.with_sensor(Sensor()))):
+        smooth = [simplest_good(shapes).process]
+    if not jumps or len(smooth) != 1:
+        return run(candidates, series)
+    jumping, (plain,) = [p for p in candidates if p.jumps], smooth
+    if not any((p.drift, p.diffusion) == (plain.drift, plain.diffusion) for p in jumping):
+        jumping.append(_with_jumps(plain))
+    return run([plain, *jumping], series)
 
 
 def _with_jumps(p: Process) -> Process:
@@ -63,7 +61,7 @@ def _with_jumps(p: Process) -> Process:
 
 def tied(comparison: Comparison) -> list[Fit]:
     """The fits that BIC cannot tell from the first."""
-    return [fit for fit in comparison if fit.bic < comparison.best.bic + CLEAR_LEAD]
+    return [fit for fit in comparison.contenders if fit.bic < comparison.best.bic + CLEAR_LEAD]
 
 
 def simplest_good(comparison: Comparison) -> Fit:

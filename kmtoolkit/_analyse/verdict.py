@@ -17,6 +17,8 @@ from kmtoolkit._support.wording import listed
 _FEW_PAIRS = 300
 # A time with a larger relative error has a lopsided interval, which value ± error hides.
 _LOOSE = 0.2
+# From this many relaxation times a step, the sampling and an unknown sensor both matter much.
+_SLOW = 0.3
 _RATINGS = {
     "sound": "You can rely on these numbers.",
     "caution": "Take these numbers as a rough guide.",
@@ -118,7 +120,7 @@ def _cautions(results: Results, behaviour: Behaviour) -> Iterator[str]:
             + " The errors were widened to allow for that."
         )
     if results.wanders:
-        yield "A slow return to some level cannot be ruled out: it would take a longer record to show."
+        yield "A slow return to some level cannot be ruled out: only a longer record could show it."
     for answer in _loose_times(results, behaviour):
         yield f"The {answer.what.lower()} is known only loosely: it may well be {answer.range}."
     if results.diagnosis.pairs < _FEW_PAIRS:
@@ -143,7 +145,7 @@ def _allowances(results: Results, behaviour: Behaviour) -> Iterator[str]:
     if fit.sensor.noise and (declared.noise or (d.sensor and d.sensor.noise)):
         yield (
             f"Measurement noise: the instrument adds an error of about "
-            f"{labels.rough(fit.sensor.noise)} to each reading, which is no part of the real motion."
+            f"{labels.rough(fit.sensor.noise)} to each reading. The real motion is smoother."
         )
     if fit.sensor.exposure and (declared.exposure or (d.sensor and d.sensor.exposure)):
         exposure = fit.sensor.exposure
@@ -155,7 +157,7 @@ def _allowances(results: Results, behaviour: Behaviour) -> Iterator[str]:
         yield f"Rounding: the readings go in steps of {d.rounding:.3g}."
     if fit.process.jumps:
         yield "Jumps: kept apart from the small everyday changes."
-    if d.regime == "coarse":
+    if d.tau_ratio > _SLOW:
         yield "Slow sampling: much happens between one reading and the next."
 
 
@@ -176,7 +178,7 @@ def _advice(results: Results, behaviour: Behaviour, level: str) -> str:
         return (
             "Compare the model with the reconstructed curves in the report, to see where it fails."
         )
-    if not results.series.sensor.known and d.sensor is None and d.regime == "coarse":
+    if not results.series.sensor.known and d.sensor is None and d.tau_ratio > _SLOW:
         return (
             "If you know that the instrument adds no noise and takes no averages, say so with "
             "sensor=km.Sensor(), which narrows the errors."
@@ -185,9 +187,10 @@ def _advice(results: Results, behaviour: Behaviour, level: str) -> str:
 
 
 def model_title(fit: Fit) -> str:
-    """Such as "Ornstein-Uhlenbeck process (called ou here)"."""
+    """Such as "Ornstein-Uhlenbeck process, called ou here"."""
     title = fit.process.title
-    return f"{title}, called {fit.name} here" if title else fit.name
+    renamed = title and title.lower() != fit.name.replace("_", " ")
+    return f"{title}, called {fit.name} here" if renamed else title or fit.name
 
 
 def rivals(results: Results) -> str:

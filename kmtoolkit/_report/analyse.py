@@ -13,7 +13,7 @@ from kmtoolkit._report import numbers
 from kmtoolkit._series import Baseline, Series, as_series
 from kmtoolkit._support.errors import InputError
 from kmtoolkit._support.output import SIGNATURE, Destination
-from kmtoolkit._support.progress import Steps
+from kmtoolkit._support.progress import steps
 lazy from kmtoolkit._report import page
 
 
@@ -62,7 +62,7 @@ class Analysis(Results):
 
     @cached_property
     def _report(self) -> str:
-        with Steps() as self._progress:
+        with steps("Drawing") as self._progress:
             return page.report(self, self.summary, page.figures(self))
 
     def __repr__(self) -> str:
@@ -100,7 +100,7 @@ def analyse(
     """
     if isinstance(series, str | os.PathLike):
         raise InputError(f"analyse needs a Series. Give km.read({os.fspath(series)!r}).")
-    with Steps() as progress:
+    with steps("Analysing") as progress:
         analysis = Analysis(as_series(series), _processes(candidates), baseline, progress)
         _ = analysis.verdict
     return analysis

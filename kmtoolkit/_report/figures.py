@@ -8,12 +8,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kmtoolkit._analyse.analysis import Results
 from kmtoolkit._analyse.limits import ORDERS
-from kmtoolkit._plot import diagnosis, plot
+from kmtoolkit._plot import diagnosis, plot, series
 from kmtoolkit._plot.canvas import house_style
+from kmtoolkit._support.checks import Floats
 
 type Figures = dict[str, list[str]]
 
@@ -31,36 +33,45 @@ def figures(a: Results, parts: Iterable[str] | None = None) -> Figures:
 
 
 def _series(a: Results) -> list[str]:
-    """The whole record, a close-up and the distribution."""
-    drawn = [a.series] if a.baseline is None or a.shift else [a.series, a.baseline]
-    return panels([WIDE, PANEL, PANEL], *drawn)
+    """The whole record with any course that it follows, a close-up and the distribution."""
+
+    def course(times: Floats) -> Floats:
+        level = np.nanmean(a.fluctuations.flat) + (a.baseline(times) if a.baseline else 0)
+        return level + (a.shift.size.value * (times >= a.shift.time) if a.shift else 0)
+
+    level = course if a.baseline or a.shift else None
+    return images([WIDE, PANEL, PANEL], lambda ax: series.show_one(a.series, ax, level))
 
 
 def _estimate(a: Results) -> list[str]:
     found = a.estimate is not None and np.isfinite(a.estimate[1]).any()
-    return panels([PANEL] * len(ORDERS), a.estimate, a.limits) if found else []
+    return panels(len(ORDERS), a.estimate, a.limits) if found else []
 
 
 def _reconstruction(a: Results) -> list[str]:
     found = a.reconstruction is not None and a.reconstruction.identified
-    return panels([PANEL] * 2, a.reconstruction) if found else []
+    return panels(2, a.reconstruction) if found else []
 
 
 _DRAWINGS: dict[str, Callable[[Results], list[str]]] = {
     "series": _series,
-    "fit": lambda a: panels([PANEL] * 2, a.fit) if a.fit else [],
+    "fit": lambda a: panels(2, a.fit) if a.fit else [],
     "reconstruction": _reconstruction,
     "estimate": _estimate,
-    "diagnosis": lambda a: panels([PANEL] * diagnosis.PANELS, a.diagnosis),
+    "diagnosis": lambda a: panels(diagnosis.PANELS, a.diagnosis),
 }
 
 
-def panels(sizes: list[tuple[float, float]], *results: Any) -> list[str]:
-    """What `plot` draws of `results`, as a data URL for each panel."""
+def panels(count: int, *results: Any) -> list[str]:
+    """What `plot` draws of `results`, as a data URL for each of its `count` panels."""
+    return images([PANEL] * count, lambda ax: plot(*results, ax=ax))
+
+
+def images(sizes: list[tuple[float, float]], draw: Callable[[list[Axes]], object]) -> list[str]:
     # Matplotlib's remarks on fonts and empty axes are no use to the reader.
     with house_style(), warnings.catch_warnings(action="ignore"):
         sheets = [Figure(size, layout="constrained") for size in sizes]
-        plot(*results, ax=[figure.add_subplot() for figure in sheets])
+        draw([figure.add_subplot() for figure in sheets])
         return [_data_url(figure) for figure in sheets]
 
 

@@ -1,8 +1,11 @@
 """An analysis as strict JSON, in which whatever is not finite is null."""
 
 import dataclasses
+from collections.abc import Sequence
 from json import dumps
 from typing import Any
+
+from scipy.special import softmax
 
 from kmtoolkit import __version__
 from kmtoolkit._analyse.analysis import Results
@@ -32,7 +35,8 @@ def content(a: Results, v: Verdict, source: str | None = None) -> dict[str, Any]
         "estimate": a.estimate and _coefficients(a.estimate),
         "limits": {limit.method: _coefficients(limit) for limit in a.limits},
         "diagnosis": _diagnosis(a.diagnosis),
-        "fits": [_fit(fit, weight) for fit, weight in zip(c, c.weights, strict=True)] if c else [],
+        "fits": _fits(c.contenders) if c else [],
+        "outranked": {name: vars(o) | {"process": name} for name, o in c.outranked.items()} if c else {},
         "excluded": {} if c is None else c.excluded,
         "reconstruction": r
         and _fields(r, "identified support loglik problems") | r.to_frame().to_dict("list"),
@@ -53,6 +57,11 @@ def _diagnosis(d: Diagnosis) -> dict[str, Any]:
 
 def _coefficients(c: Coefficients) -> dict[str, Any]:
     return _fields(c, "tau problems notes") | c._columns()
+
+
+def _fits(fits: Sequence[Fit]) -> list[dict[str, Any]]:
+    weights = softmax([-fit.bic / 2 for fit in fits]) if fits else []
+    return [_fit(fit, weight) for fit, weight in zip(fits, weights, strict=True)]
 
 
 def _fit(fit: Fit, weight: float) -> dict[str, Any]:

@@ -15,11 +15,19 @@ def watched() -> bool:
 
 
 @contextmanager
-def steps(description: str) -> Iterator[Callable[[], object]]:
-    """Gives a function to call after each step of a job whose length is not known."""
+def steps(description: str) -> Iterator[Callable[..., None]]:
+    """Gives a function to call after each step of a job whose length is not known.
+
+    It may be given the name of the next step.
+    """
     if not watched():
-        yield lambda: None
+        yield lambda *_: None
         return
     line = "{desc}: step {n}, {elapsed}"
     with tqdm(desc=description, bar_format=line, delay=QUIET_SECONDS, leave=False) as bar:
-        yield bar.update
+
+        def tick(name: str = description) -> None:
+            bar.set_description_str(name, refresh=False)
+            bar.update()
+
+        yield tick

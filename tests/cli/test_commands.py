@@ -41,18 +41,33 @@ def test_a_simulated_file_reads_back_exactly(run):
 
 def test_analyse_recovers_a_simulated_process(run):
     run("simulate feller a=0.1 b=1 B=0.25 -n 5000 --dt 5 --seed 0 -o s.csv")
-    done = run("analyse s.csv --processes ou,feller --json")
+    done = run("analyse s.csv --processes ou,feller --exact --json")
     best = json.loads(done.out)["fits"][0]
     assert best["process"] == "feller"
     assert abs(best["values"]["a"] - 0.1) < 4 * best["errors"]["a"]
-    assert "The data agree with the feller process." in done.err
+    assert "returns to" in done.err and "Cox-Ingersoll-Ross" in done.err
     assert "Fitting" in done.err
     assert os.listdir() == ["s.csv"]
 
 
+def test_a_formula_and_a_sensor_may_be_typed(run):
+    run("simulate ou a=1 -n 2000 --dt 0.5 --seed 0 -o s.csv")
+    line = "analyse s.csv --drift=-k*x --diffusion D --noise 0 --exposure 0 --trend 1 --json"
+    fit = json.loads(run(line).out)["fit"]
+    assert abs(fit["values"]["k"] - 1) < 4 * fit["errors"]["k"] < 0.5
+    assert (fit["sensor"], fit["baseline"]["trend"]) == ({"noise": 0, "exposure": 0}, 1)
+    *_, formula, pointer = run("analyse s.csv --drift b-*x").err.splitlines()
+    assert formula[pointer.index("^")] == "*"
+
+
+def test_a_question_is_asked_in_the_words_of_the_command_line(run):
+    Path("t.csv").write_text("Time,x\n00:01,1\n00:02,3\n00:03,2\n")
+    assert "or --time-format '%M:%S' if" in run("analyse t.csv").err
+
+
 def test_thinning_lengthens_the_interval_and_leaves_the_rate(run):
     run("simulate ou a=1 -n 6000 --dt 0.1 --seed 0 -o s.csv")
-    numbers = json.loads(run("analyse s.csv --processes ou --thin 5 --json").out)
+    numbers = json.loads(run("analyse s.csv --processes ou --thin 5 --exact --json").out)
     (fit,) = numbers["fits"]
     assert (numbers["series"]["dt"], fit["count"]) == (0.5, 1199)
     assert abs(fit["values"]["a"] - 1) < 4 * fit["errors"]["a"]
@@ -72,6 +87,12 @@ def test_thinning_lengthens_the_interval_and_leaves_the_rate(run):
         ("analyse d.csv --dt 1 --processes feler", "Did you mean 'feller'"),
         ("analyse d.csv --dt 1 --column y --thin 0", "--thin must be at least 1"),
         ("analyse d.csv --dt 1 --column y --thin 99", "smaller --thin"),
+        ("analyse d.csv --dt 1 --column y --noise -1", "cannot be negative"),
+        ("analyse d.csv --dt 1 --column y --exposure 2", "longer than the interval"),
+        ("analyse d.csv --dt 1 --column y --exact --noise 1", "--exposure 0"),
+        ("analyse d.csv --dt 1 --column y --cycle 500", "longer than the record"),
+        ("analyse d.csv --dt 1 --column y --clock trading", "--clock and --time-zone"),
+        ("analyse d.csv --dt 1 --diffusion C", "needs --drift"),
         ("analyse d.csv -o d.csv", "it is the input"),
         ("analyse d.csv -o soft.html", "it is the input"),
         ("analyse d.csv --json hard.json", "it is the input"),

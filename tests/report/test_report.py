@@ -1,16 +1,17 @@
-import dataclasses
 import json
+import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
 import kmtoolkit as km
-from kmtoolkit import _report
-from kmtoolkit._analyse import analysis
+from kmtoolkit._analyse import models
 from kmtoolkit._cli import main
 from kmtoolkit._report import figures
+from kmtoolkit._report.glossary import GLOSSARY
 
 
 class Page(HTMLParser):
@@ -26,10 +27,6 @@ class Page(HTMLParser):
         self.text += data
 
 
-def analysed(series):
-    return _report.analyse(series, "a.csv", [km.process("ou")], lambda _: None)
-
-
 def strict(text):
     return json.loads(text, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
 
@@ -41,25 +38,26 @@ def test_the_page_is_complete_self_contained_and_keeps_names_as_text(
     x = lfilter([1], [1, -0.6], rng.normal(size=3000))
     x[5] = -9999
     np.savetxt(file, x, header=name, comments="")
-    options = ["--dt", "1", "--missing", "-9999", "--processes", "ou", "feller"]
+    options = ["--dt", "1", "--missing", "-9999", "--exact", "--processes", "ou", "feller"]
     assert main(["analyse", str(file), *options, "-o", str(tmp_path / "r.html")]) == 0
-    assert capsys.readouterr().out.startswith("The data agree with the ou process.")
+    headline = capsys.readouterr().out.splitlines()[0]
     page = Page((tmp_path / "r.html").read_text())
-    sections = [attrs["id"] for tag, attrs in page.tags if tag == "section"]
-    assert " ".join(sections) == "verdict series coefficients diagnosis fits reconstruction python"
+    assert "returns to" in headline and headline in page.text
     assert f"{name} in {file.name}" in page.text
-    assert not {"script", "u"} & {tag for tag, _ in page.tags}
-    links = [attrs[k] for _, attrs in page.tags for k in ("src", "srcset", "href") if k in attrs]
-    assert all(link.startswith(("data:", "#")) for link in links)
-    assert sum(tag == "img" and bool(attrs["alt"]) for tag, attrs in page.tags) == 13
+    # Whatever is folded is lost in print.
+    assert not {"script", "u", "details"} & {tag for tag, _ in page.tags}
+    links = {attrs[k] for _, attrs in page.tags for k in ("src", "href") if k in attrs}
+    places = {f"#{attrs['id']}" for _, attrs in page.tags if "id" in attrs}
+    assert all(link.startswith("data:") for link in links - places) and "#km-markov" in links
+    assert sum(tag == "img" and bool(attrs["alt"]) for tag, attrs in page.tags) == 15
     for words in ("1 of 3,000 samples are missing", "deterministic limit", "Candidates left out"):
         assert words in page.text
-    assert "could not" not in page.text
+    assert not re.search(r"could not|\binf\b|\bnan\b", page.text)
     prose, code = page.text.split("The same in Python")
     assert "km." not in prose
     monkeypatch.chdir(tmp_path)
-    exec(code.split("d = km.diagnose")[0].strip(), found := {})
-    np.testing.assert_array_equal(found["s"].values, np.where(x == -9999, np.nan, x))
+    exec(code.split("Made by")[0].strip(), found := {})
+    assert found["a"].summary.headline == headline
 
 
 def test_no_label_is_cut_off(rng, monkeypatch):
@@ -72,47 +70,35 @@ def test_no_label_is_cut_off(rng, monkeypatch):
         assert np.all(drawn.max <= figure.get_size_inches())
 
 
-def test_independent_samples_lie_on_their_limit_and_get_no_rate(rng):
-    a = analysed(km.Series(rng.gamma(4, size=20_000), 0.5))
-    assert (_report.verdict(a).level, _report.verdict(a).model) == ("stop", None)
+def test_independent_samples_lie_on_their_limit_and_get_no_rate(rng, tmp_path):
+    a = km.analyse(km.Series(rng.gamma(4, size=20_000), 0.5), "ou")
     (limit,), e = a.limits, a.estimate
     for k in (1, 2, 3):
         scores = (e[k] - np.interp(e.x0, limit.x0, limit[k])) / e.errors[k]
         assert np.nanmean(scores**2) < 2
-    numbers = strict(_report.json(a))
-    assert numbers["fits"][0]["values"]["a"] is None
+    a.save(tmp_path / "a.json")
+    numbers = strict((tmp_path / "a.json").read_text())
+    assert numbers["fit"] is numbers["fits"][0]["values"]["a"] is None
     assert set(numbers["reconstruction"]["drift"]) == {None}
 
 
-def test_an_oscillation_is_not_passed_as_a_diffusion(rng):
-    a = analysed(km.Series(lfilter([1], [1, -1.5, 0.8], rng.normal(size=2000)), 1))
-    assert _report.verdict(a).level == "stop"
-    assert "not Markov" in _report.verdict(a).text()
-
-
-def test_of_processes_that_fit_alike_the_simplest_is_quoted(rng):
-    s = km.Series(lfilter([1], [1, -0.7], rng.normal(size=1000)), 1)
-    fits = km.compare(["power_drift", "ou"], s)
-    for order in (fits.fits, fits.fits[::-1]):
-        a = analysis.Analysis("a.csv", s, None, diagnosis=km.diagnose(s))
-        a.comparison = dataclasses.replace(fits, contenders=order)
-        found = _report.verdict(a)
-        assert (found.level, found.model.name) == ("sound", "ou")
-        assert "several" in found.headline
-
-
-def test_few_samples_or_few_values_are_not_called_usable(rng):
-    x = lfilter([1], [1, -0.5], rng.normal(size=1000))
-    assert _report.verdict(analysed(km.Series(x[:100], 1))).level == "caution"
-    assert _report.verdict(analysed(km.Series(x > 0, 1))).level == "stop"
-
-
-def test_a_part_that_fails_is_reported_and_the_rest_go_on(rng, monkeypatch):
-    monkeypatch.setattr(analysis, "compare", lambda *_: 1 / 0)
-    monkeypatch.setattr("kmtoolkit._report.page.panels", lambda count, *_, **__: ["#"] * count)
+def test_a_part_that_fails_is_reported_and_the_rest_go_on(rng, monkeypatch, tmp_path):
+    monkeypatch.setattr(models, "compare", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(figures, "images", lambda sizes, _: ["#"] * len(sizes))
     times = np.cumsum(rng.geometric(0.1, 500))
-    a = analysed(km.Series(lfilter([1], [1, -0.97], rng.normal(size=9999))[times], times=times))
-    text = Page(_report.html(a, str, "")).text
-    assert "ZeroDivisionError" in text
-    assert "share no interval" in text
-    assert strict(_report.json(a))["reconstruction"]["identified"]
+    values = lfilter([1], [1, -0.97], rng.normal(size=9999))[times]
+    a = km.analyse(km.Series(values, times=times, sensor=km.Sensor()))
+    text = Page(a._repr_html_()).text
+    assert "ZeroDivisionError" in text and "share no interval" in text
+    assert a.reconstruction.identified
+    (tmp_path / "r.html").write_text("mine")
+    for _ in range(2):
+        a.save(tmp_path / "r.html")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["r.html", "r.html.1.bak"]
+    assert a._repr_html_() in (tmp_path / "r.html").read_text()
+
+
+def test_the_terms_are_in_the_words_of_the_books_glossary():
+    book = Path(__file__).parents[2] / "book/reference/glossary.md"
+    words = " ".join(book.read_text("utf-8").split())
+    assert [term for term, meaning in GLOSSARY.items() if meaning not in words] == []

@@ -22,14 +22,13 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, fault):
     assert contents(tmp_path) == {"a": "old"}
 
 
-def test_only_our_own_reports_are_replaced_without_a_backup(tmp_path, capsys):
+def test_only_our_own_reports_are_replaced_without_a_backup(tmp_path):
     (tmp_path / "a").write_text("thesis")
     for text in ("ours 1", "ours 2", "data", "data", "more data"):
         target = Destination(str(tmp_path / "a"))
         target.write([text], replaces="ours")
-    target.announce()
     assert contents(tmp_path) == {"a": "more data", "a.1.bak": "thesis", "a.2.bak": "data"}
-    assert "is now a.2.bak" in capsys.readouterr().err
+    assert "is now a.2.bak" in target.receipt
 
 
 def test_links_and_permissions_survive(tmp_path):
