@@ -36,7 +36,9 @@ def content(a: Results, v: Verdict, source: str | None = None) -> dict[str, Any]
         "limits": {limit.method: _coefficients(limit) for limit in a.limits},
         "diagnosis": _diagnosis(a.diagnosis),
         "fits": _fits(c.contenders) if c else [],
-        "outranked": {name: vars(o) | {"process": name} for name, o in c.outranked.items()} if c else {},
+        "outranked": {name: vars(o) | {"process": name} for name, o in c.outranked.items()}
+        if c
+        else {},
         "excluded": {} if c is None else c.excluded,
         "reconstruction": r
         and _fields(r, "identified support loglik problems") | r.to_frame().to_dict("list"),
