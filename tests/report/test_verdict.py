@@ -1,6 +1,7 @@
 """The verdict says what a series does, with numbers that agree with how the series was made."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,8 @@ def test_white_noise_gets_no_rate(rng):
 
 
 def test_a_random_walk_is_offered_no_level(rng, monkeypatch):
-    monkeypatch.setattr(models._registry, "processes", lambda: {"ou": km.process("ou")})
+    installed = {"ou": km.process("ou")}
+    monkeypatch.setattr(models, "_registry", SimpleNamespace(processes=lambda: installed))
     a = km.analyse(hourly(np.cumsum(0.3 * rng.normal(size=2000))))
     agrees(a, Typical_change=0.3)
     assert (a.fit.name, len(a.summary.answers)) == ("random_walk", 1)
