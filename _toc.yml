@@ -26,6 +26,7 @@ parts:
     chapters:
       - file: book/chapters/12_recovering
       - file: book/chapters/13_choosing_a_model
+      - file: book/chapters/14_real_sensor
       - file: book/chapters/18_real_series
   - caption: Your own work
     numbered: 1

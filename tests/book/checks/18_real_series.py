@@ -5,7 +5,7 @@ CHANGES = {"vix_since": 2016, "sea_since": 1970, "bills_since": 1985, "true_rate
 
 def check_the_records_and_their_diagnoses(bills, vix, sea, diagnoses):
     assert (len(bills), len(vix), len(sea)) == (203, 1259, 732) and vix.time_unit == "trading day"
-    expected = [{"jumps"}, {"baseline", "averaging"}, {"wandering", "averaging"}]
+    expected = [{"jumps", "change"}, {"baseline", "averaging"}, {"wandering", "averaging"}]
     assert [set(d.findings) for d in diagnoses.values()] == expected
 
 
