@@ -1,6 +1,7 @@
 """How fast `km.explore` redraws, live and in a saved page, and how much data the page holds.
 
-Live times are the CPU time of a move to a new setting. Static times include the browser's layout.
+A live time is the CPU time from a move to a new setting until its picture is sent. Static times
+include the browser's layout.
 """
 
 import sys
@@ -30,18 +31,23 @@ REDRAWS = """() => {
 
 
 def live_times(name):
-    times = []
-    for slider in km.explore(name).widget().children[0].children:
+    sliders, _, picture, _ = km.explore(name).widget().children
+    times, shown = [], []
+    picture.observe(lambda _: shown.append(time.process_time()), "value")
+    for slider in sliders.children:
         start = slider.value
-        for position in [*range(0, len(slider.options), 4), start]:
+        for position in range(0, len(slider.options), 2):
+            shown.clear()
             started = time.process_time()
             slider.value = position
-            times += [1e3 * (time.process_time() - started)] * (position != start)
+            if position != start:
+                times += [1e3 * (end - started) for end in shown]
+        slider.value = start
     return times
 
 
 def main():
-    print("process          live ms (median, worst)  static ms (median)  export s  data KB")
+    print("process          live ms (median, worst, ratio)  static ms (median)  export s  data KB")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         page = browser.launch(playwright).new_page()
         for name in km.processes():
@@ -51,7 +57,8 @@ def main():
             browser.visit(page, path.as_uri(), Path(folder).as_uri())
             size = browser.data_size(path.read_text(encoding="utf-8")) / 1000
             print(
-                f"{name:16} {np.median(live):12.0f} {max(live):10.0f} "
+                f"{name:16} {np.median(live):15.0f} {max(live):6.0f} "
+                f"{max(live) / np.median(live):7.1f}"
                 f"{np.median(page.evaluate(REDRAWS)):19.1f} {export:9.1f} {size:8.0f}"
             )
 

@@ -1,5 +1,8 @@
 """An explorer under a kernel: ipywidgets controls, and each setting drawn when it is asked for."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from html import escape
 
@@ -7,6 +10,18 @@ import ipywidgets as widgets
 
 from kmtoolkit._explore import markup
 from kmtoolkit._explore.controls import Controls, Draw, Setting
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off the garbage collector. With sympy loaded, one sweep lasts as long as ten pictures."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def widget(draw: Draw, controls: Controls) -> widgets.VBox:
@@ -37,6 +52,7 @@ def widget(draw: Draw, controls: Controls) -> widgets.VBox:
         off = {t for t, box in zip(controls.toggles, boxes.children, strict=True) if not box.value}
         picture.value = markup.picture(content, controls, off)
 
+    @_uninterrupted()
     def redraw(_: object) -> None:
         try:
             show(body(tuple(slider.value for slider in sliders)))

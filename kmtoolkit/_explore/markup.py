@@ -132,8 +132,13 @@ def _paths(mark: Mark, across: Scale, up: Scale) -> Iterator[tuple[str, str]]:
         path = _band(x.ravel(), y.ravel(), others[0].ravel())
     else:
         seen = (np.abs(x - SIZE / 2) < SIZE) & (np.abs(y - SIZE / 2) < SIZE)
-        if others:
-            yield f"km-bar km-{mark.colour}", _bars(x[seen], others[0][seen], others[1][seen])
+        if mark.other is not None:
+            # An infinite error spans the panel. With no bar, the point would look exact.
+            low, high = (
+                np.where(np.isinf(mark.other), edge, end)[seen]
+                for edge, end in zip(ends[::-1], others, strict=True)
+            )
+            yield f"km-bar km-{mark.colour}", _bars(x[seen], low, high)
         path = "".join(f"M{a:.0f} {b:.0f}h0" for a, b in zip(x[seen], y[seen], strict=True))
     crowded = " km-crowded" if mark.kind == "markers" and x.size > _CROWD else ""
     yield _classes(mark) + crowded, path

@@ -13,6 +13,7 @@ from kmtoolkit._explore.text import number_text
 from kmtoolkit._plot import traces
 from kmtoolkit._plot.canvas import LINES, palette
 from kmtoolkit._process import Process
+from kmtoolkit._series.sensor import Sensor, as_sensor
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError, KMError, NotAvailable
@@ -228,25 +229,35 @@ class Scene:
         orders: Any = (1, 2),
         *,
         limits: Sequence[str] = tuple(traces.LIMITS),
+        sensor: Sensor | None = None,
         ylim: dict[int, Limits] | None = None,
     ) -> list[Panel]:
         """Add a panel for each of a process's finite-time coefficients, and `interval`'s readout.
 
         `limits` are drawn too: any of ``"intrinsic"``, ``"independent"`` and ``"deterministic"``.
-        A curve that does not exist is named in a note.
+        With a `sensor`, a second curve shows what its readings give. A curve that does not exist
+        is named in a note.
         """
         p = _registry.process(process)
         self.interval(p, tau)
-        results = []
-        for method in ("auto", *([limits] if isinstance(limits, str) else limits)):
+        sensor = as_sensor(sensor, Sensor())
+        curves: dict[str, dict[str, Any]] = {"finite τ": {}}
+        if not sensor.exact:
+            readings = {"x0": _usual_readings(p, x0, sensor), "sensor": sensor}
+            curves = {"exact readings": {}, "through the sensor": readings}
+        for limit in [limits] if isinstance(limits, str) else limits:
+            curves[traces.LIMITS[checks.choice("limit", limit, traces.LIMITS)]] = {"method": limit}
+        results = {}
+        common: dict[str, Any] = {"x0": x0, "tau": tau, "orders": orders}
+        for label, options in curves.items():
             try:
-                results.append(coefficients(p, x0, tau, orders, method=method))
+                results[label] = coefficients(p, **common | options)
             except NotAvailable as error:
-                self.note(f"No {traces.LIMITS.get(method, 'finite-τ curve')}: {error}")
+                self.note(f'No curve for "{label}": {error}')
             else:
-                for problem in results[-1].problems:
+                for problem in results[label].problems:
                     self.note(problem)
-        return self.coefficients(*results, orders=orders, ylim=ylim)
+        return self.coefficients(results, orders=orders, ylim=ylim)
 
     def interval(self, process: Process | str, tau: float) -> None:
         """Show how many of the process's relaxation times the interval `tau` lasts."""
@@ -261,6 +272,17 @@ class Scene:
         """Show a sentence under the panels."""
         if text not in self.notes:
             self.notes.append(str(text))
+
+
+def _usual_readings(p: Process, x0: ArrayLike, sensor: Sensor) -> Floats:
+    """`x0`, with NaN where readings are rare. Those would take most of the solver's time."""
+    points = checks.reals("x0", x0)
+    try:
+        low, high = stationary(p).quantile(np.array([0.01, 0.99]))
+    except KMError:
+        return points
+    blur = sensor.noise or 0.0
+    return np.where((low - blur < points) & (points < high + blur), points, np.nan)
 
 
 def _add_trace(panel: Panel, trace: traces.Trace, order: int, alone: bool) -> None:
