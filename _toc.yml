@@ -33,8 +33,9 @@ parts:
     chapters:
       - file: book/chapters/19_your_own_data
       - file: book/chapters/20_adding_a_process
-  - caption: Words, symbols and the paper
+  - caption: Companions to the chapters
     chapters:
+      - file: book/reference/lecturers
       - file: book/reference/glossary
       - file: book/reference/notation
       - file: book/reference/equations

@@ -139,5 +139,17 @@ def test_an_explorer_follows_the_change_and_then_keeps_to_one_process(lab):
         assert rate_after(key) == pytest.approx(RATE, rel=0.01)
     assert curve.get_attribute("d") == start
 
+
+def test_a_checkbox_hides_its_curve(lab):
+    editor = cell(lab, *tagged("parameters")).locator(".cm-content")
+    editor.press("ControlOrMeta+End")
+    lab.keyboard.insert_text("\nkm.explore('ou')")
+    editor.press("Control+Enter")
+    explorer = cell(lab, *tagged("parameters")).locator(".km-explorer")
+    limit = explorer.locator(".km-axes .km-independent").first
+    expect(limit).to_be_visible(timeout=PATIENCE)
     explorer.get_by_label("independence limit").uncheck()
-    expect(explorer.locator(".km-axes .km-independent").first).to_be_hidden(timeout=PATIENCE)
+    expect(limit).to_be_hidden(timeout=PATIENCE)
+    editor.press("ControlOrMeta+z")
+    editor.press("Control+Enter")
+    expect(explorer).to_have_count(0, timeout=PATIENCE)
