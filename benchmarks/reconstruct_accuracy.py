@@ -3,7 +3,8 @@
 Run as ``python benchmarks/reconstruct_accuracy.py [samples] [seeds] [word]``. Only the cases whose
 name holds `word` are run. An error is the root mean square of the difference from the true curve
 over the data, divided by that of the true curve. Coverage is the share of the data's values at
-which the 95% band holds the true curve.
+which the 95% band holds the true curve. The word ``sensor`` picks series whose sensor is not
+declared, and the word ``derive`` measures the intervals of derived quantities instead.
 """
 
 import sys
@@ -54,13 +55,32 @@ CASES = {
 }
 
 
-def sample(process, tau, n, seed):
+OU, DOUBLE_WELL = km.process("ou", a=1, b=0, C=1), km.process("cubic", a=-1, b=1, C=0.3)
+# The sensor comes last. It is used to simulate, and then kept from the reconstruction.
+CASES |= {
+    "sensor: wells, both": (DOUBLE_WELL, 0.5, km.Sensor(0.2, "interval")),
+    "sensor: wells, half": (DOUBLE_WELL, 0.5, km.Sensor(0.15, 0.25)),
+    "sensor: wells, exact": (DOUBLE_WELL, 0.5, km.Sensor()),
+    "sensor: OU 0.02, noise": (OU, 0.02, km.Sensor(0.5)),
+    "sensor: OU 1, means": (OU, 1, km.Sensor(0, "interval")),
+    "sensor: Feller, noise": (FELLER, 3, km.Sensor(1.5)),
+}
+DERIVED = {
+    "passage time": lambda p: km.passage_time(p, 1, -1),
+    "drift at 0.5": lambda p: p.D1(0.5),
+    "diffusion at 1": lambda p: p.D2(1.0),
+}
+
+
+def sample(process, tau, n, seed, sensor=None):
+    if sensor:
+        return km.Series(km.simulate(process, n, tau, rng=seed, sensor=sensor).values, tau)
     if tau:
         return km.simulate(process, n, tau, rng=seed)
     # Keeping one sample in ten at random gives nearly exponential intervals.
     fine = km.simulate(process, 10 * n, 0.05, rng=seed)
     kept = np.flatnonzero(np.random.default_rng(seed).random(10 * n) < 0.1)
-    return km.Series(fine.values[kept], times=0.05 * kept, missing=())
+    return km.Series(fine.values[kept], times=0.05 * kept, missing=(), sensor=km.Sensor())
 
 
 def measure(process, series):
@@ -79,16 +99,34 @@ def measure(process, series):
     return *errors, *coverage, seconds, bool(result.problems)
 
 
+def derived_coverage(samples, seeds):
+    for name, process in ("OU", OU), ("double well", DOUBLE_WELL):
+        truths = np.array([function(process) for function in DERIVED.values()])
+        held = []
+        for seed in range(seeds):
+            result = km.reconstruct(km.simulate(process, samples, 0.5, rng=seed))
+            low, high = np.transpose([result.derive(f).interval for f in DERIVED.values()])
+            held.append((low < truths) & (truths < high))
+        shares = zip(DERIVED, np.mean(held, axis=0), strict=True)
+        print(f"{name}:", ", ".join(f"{what} {share:.0%}" for what, share in shares), flush=True)
+
+
 def main(samples="100000", seeds="10", word=""):
+    if word == "derive":
+        return derived_coverage(int(float(samples)), int(seeds))
     titles = "D1 median", "worst", "D2 median", "worst", "D1 cover", "D2 cover", "CPU s", "problems"
     print(f"{samples + ' samples, in %':26}" + "".join(f"{title:>10}" for title in titles))
-    for name, (process, tau) in CASES.items():
+    for name, (process, tau, *sensor) in CASES.items():
         if word in name:
-            runs = (sample(process, tau, int(float(samples)), seed) for seed in range(int(seeds)))
+            runs = (
+                sample(process, tau, int(float(samples)), seed, *sensor)
+                for seed in range(int(seeds))
+            )
             d1, d2, in1, in2, seconds, doubted = np.array([measure(process, s) for s in runs]).T
             row = [f(errors) for errors in (d1, d2) for f in (np.median, np.max)]
             row += [in1.mean(), in2.mean(), np.median(seconds), 100 * doubted.mean()]
             print(f"{name:26}" + "".join(f"{value:10.1f}" for value in row), flush=True)
+    return None
 
 
 if __name__ == "__main__":

@@ -12,13 +12,13 @@ from kmtoolkit._coefficients import Coefficients
 from kmtoolkit._estimate import estimate
 from kmtoolkit._plot import canvas
 from kmtoolkit._plot.coefficients import draw
-from kmtoolkit._plot.series import show_one
+from kmtoolkit._plot.series import column_name, show_one
 from kmtoolkit._plot.traces import Trace, span, tau_label, traces
 from kmtoolkit._process import Process
 from kmtoolkit._series import Series
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.errors import KMError
+from kmtoolkit._support.errors import KMError, NotAvailable
 from kmtoolkit._theory.routes import coefficients
 lazy from kmtoolkit._fit.compare import Comparison
 lazy from kmtoolkit._fit.result import Fit
@@ -36,8 +36,10 @@ def show_recovered(results: Sequence[Any], options: canvas.Options) -> list[Axes
     for result in results:
         match result:
             case Comparison():
-                rivals = (fit for fit in result if fit is not result.best)
-                fits += [result.best, *rivals][:_FITS_SHOWN]
+                rivals = [fit for fit in result.contenders if fit is not result.best]
+                shown = [result.best, *rivals][:_FITS_SHOWN]
+                more = list(result.outranked)[: _FITS_SHOWN - len(shown)]
+                fits += [*shown, *(result[name] for name in more)]
             case Fit():
                 fits.append(result)
             case Reconstruction():
@@ -54,7 +56,7 @@ def show_recovered(results: Sequence[Any], options: canvas.Options) -> list[Axes
         known, independent = not fits[0].independent, fits[0].independent
     why = "Independent samples: no time scale" if independent else "No curves can be recovered"
     options = replace(options, orders=orders)
-    name, record = first.series.name, None
+    name, record = column_name(first.series), None
     if first.baseline:
         name = f"{name or 'value'} − baseline"
         if not canvas.borrowed(options.ax):
@@ -138,7 +140,10 @@ def _own(process: Process, x: Floats, tau: float, orders: Sequence[int]) -> Coef
 
 def _as_read(fit: Fit, x: Floats, tau: float, orders: Sequence[int]) -> Coefficients:
     """The finite-tau coefficients that the fit expects of its readings."""
-    return coefficients(fit.process, x, tau, orders)
+    try:
+        return coefficients(fit.process, x, tau, orders, sensor=fit.sensor)
+    except NotAvailable:  # Without a steady state, a reading does not say where x was.
+        return coefficients(fit.process, x, tau, orders)
 
 
 def _side_by_side(

@@ -34,9 +34,14 @@ def time_label(what: str, unit: str | None) -> str:
     return canvas.literal(f"{what} ({unit})" if unit else what)
 
 
+def column_name(series: Series) -> str | None:
+    """What was measured, if the series says."""
+    return None if series._simulated else series.name
+
+
 def value_label(series: Series) -> str:
     """The name of the series' column, as an axis label."""
-    return canvas.literal(series.name or "value")
+    return "$x$" if series._simulated else canvas.literal(series.name or "value")
 
 
 def times_of(series: Series, index: Any) -> Any:
@@ -57,7 +62,7 @@ def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
     names = (f"{n}. {s.name or 'series'}" for n, s in enumerate(results, 1))
     entries = {canvas.literal(name): [line] for name, line in zip(names, lines, strict=True)}
     canvas.legend(axes, entries, options.ax)
-    if len({s.name for s in results}) > 1:
+    if len(set(map(value_label, results))) > 1:
         axes[0].set_ylabel("value")
     return axes
 

@@ -14,6 +14,8 @@ from kmtoolkit._support.checks import Floats
 
 # The length of the differences that give the scores. A unit step changes a curve by its own size.
 DIFFERENCE = 1e-6
+# A numerical error beyond this in each log density counts against the curves.
+_INACCURATE = 0.003
 # The surprise of a Gaussian step is z^2 / 2, so this is nearly four standard deviations.
 _SURPRISING = 7.0
 
@@ -46,11 +48,13 @@ class ExactReadings:
         dynamics = self.model.dynamics
         with np.errstate(all="ignore"):
             here = Likelihood(dynamics(theta), self.data)
+        # Otherwise the search would be drawn to curves whose density errs upwards.
+        doubt = max(here.error - _INACCURATE, 0.0)
 
         def nearby(other: Floats) -> Floats:
-            return here.nearby(dynamics(other))
+            return here.nearby(dynamics(other)) - doubt
 
-        return Evaluation(theta, here.values, self.data.weights, nearby, here.error)
+        return Evaluation(theta, here.values - doubt, self.data.weights, nearby, here.error)
 
     def quadratic(self, point: Evaluation, directions: Floats) -> Quadratic:
         model, data, rate, theta = self.model, self.data, self.rate, point.theta

@@ -27,6 +27,8 @@ _VISIBLE = 0.03
 _PREDICTIONS_HOLD = 0.01
 # Between two peaks, the one with a sensor needs this much more log evidence.
 _LEAD = 1.0
+# The most by which the filter's log density of an exact reading should fall short, on average.
+_FILTER_ERROR = 0.01
 # In relaxation times. Beyond this the doubt about D2 is a factor of several, and says no more.
 _LONGEST_EXPOSURE = 6.0
 
@@ -77,13 +79,16 @@ class Stages:
         priors = search.priors
         short, whole = self._filters(search.model)[::-1]
         point = whole(top.point.theta)
-        if not np.isfinite(point.loglik):
-            return self._through_sensor()
+        count = whole.readings.count
+        shortfall = top.point.loglik / self.prepared.data.count - point.loglik / count
+        if not shortfall < _FILTER_ERROR + _SEEN / count:
+            # The readings are sharper than the filter's cells, as where they pile up at a wall.
+            # A sensor would have blurred that.
+            return self._as_exact(search, top)
         wider = with_sensor_slopes(top.at, priors.factor(priors.roomy), short, whole, point)
-        if search.promise(top, wider) > _SEEN:
-            return self._through_sensor(priors, top.point.theta)
         exact = self._as_exact(search, top, wider)
-        if not _may_be_masked(exact.posterior, self.prepared.values):
+        seen = search.promise(top, wider) > _SEEN
+        if not (seen or _may_be_masked(exact.posterior, self.prepared.values)):
             return exact
         rival = self._through_sensor(priors, top.point.theta)
         lead = rival.evidence - search.climb.judge(top.prior, point, wider).evidence

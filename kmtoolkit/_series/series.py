@@ -63,6 +63,7 @@ class Series(Displayed):
     name: str | None
     period: float | None
     sensor: Sensor
+    _simulated = False  # If so, the name is that of the process, and not of what was measured.
     _samples: Samples
     _notes: tuple[str, ...]
     _screened: bool

@@ -104,7 +104,7 @@ def simulate(
     _SCHEMES[scheme](p, out, request, generator)
     if noise:
         fill.add_noise(out, noise, generator)
-    return Series(out, dt, name=p.name, missing=(), sensor=sensor)
+    return Series(out, dt, name=p.name, missing=(), sensor=sensor)._with(_simulated=True)
 
 
 def _starts(p: Process, x0: ArrayLike) -> Floats:
