@@ -54,6 +54,7 @@ parts:
       - file: book/reference/estimation
       - file: book/reference/diagnosing
       - file: book/reference/fitting
+      - file: book/reference/sensors
       - file: book/reference/reconstructing
       - file: book/reference/plotting
       - file: book/reference/explorers

@@ -13,8 +13,9 @@ from scipy.special import ndtr
 
 from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._likelihood.grid import GridFilter, choose_cells
-from kmtoolkit._likelihood.kalman import linear_filter, local_filter
+from kmtoolkit._likelihood.kalman import linear_filter
 from kmtoolkit._likelihood.lamperti import SPACINGS, Knots, LampertiMap
+from kmtoolkit._likelihood.local import local_filter
 from kmtoolkit._likelihood.readings import Blur, Filtered, Readings
 from kmtoolkit._likelihood.walk import Cells, Walk
 from kmtoolkit._support.checks import Floats
@@ -25,6 +26,10 @@ MOST_TERMS = 250_000
 _LOST = 1e-9
 # Rounding acts as noise until its step is this many times the spread of a predicted reading.
 _COARSE_ROUNDING = 1.5
+# With jumps, Kalman's filter is as good as the cells below this error and this many jumps a step.
+_KALMAN_ERROR, _FEW_JUMPS = 1e-3, 0.3
+# It is the quicker for exposures over this share of the interval, and records under this length.
+_LONG_EXPOSURE, _SHORT_RECORD = 0.1, 5000
 
 
 class FilterLikelihood:
@@ -91,14 +96,14 @@ class FilterLikelihood:
         if not lamperti.usable:
             return
         cells = choose_cells(dynamics, lamperti, readings, blur)
-        if cells and blur.exposure < np.inf:
+        if cells and blur.exposure < np.inf and not _kalman_suits_jumps(dynamics, readings, blur):
             walk = Walk(dynamics, lamperti, cells)
             if np.all(np.diff(walk.x) > 0) and np.isfinite(walk.dx).all():
                 self.cells, self._grid = cells, GridFilter(walk, cells, readings, blur)
         if self._grid:
             self.error = self._grid.crowding**2
         else:
-            self.error = 1.0 if self._coarsely_rounded() else _curvature(dynamics, readings)
+            self.error = 1.0 if self._coarsely_rounded() else _kalman_error(dynamics, readings)
 
     def lamperti(self, dynamics: Dynamics) -> LampertiMap:
         """The map of a `nearby` process, over the range that x covered."""
@@ -200,10 +205,21 @@ class FilterLikelihood:
         return Filtered(*local_filter(values, intervals, table, *self._sensor(blur), with_cdf))
 
 
-def _curvature(dynamics: Dynamics, readings: Readings) -> float:
-    """The error of Kalman's filter: the square of what the drift's bend does to a step."""
+def _kalman_error(dynamics: Dynamics, readings: Readings) -> float:
+    """The mean square of what Kalman's filter leaves out of a step: the bends of D1 and D2."""
     x = readings.sample
     width = np.minimum(np.sqrt(2 * dynamics.D2(x) * readings.short), readings.extent.spread)
     bend = dynamics.D1(x + width) - 2 * dynamics.D1(x) + dynamics.D1(x - width)
-    effects = np.nan_to_num(bend * readings.short / width) ** 2
+    tilt = (dynamics.D2(x + width) - dynamics.D2(x - width)) / (4 * dynamics.D2(x))
+    effects = np.nan_to_num((bend * readings.short / width) ** 2 + tilt**4)
     return float(np.mean(np.minimum(effects, 1)))
+
+
+def _kalman_suits_jumps(dynamics: Dynamics, readings: Readings, blur: Blur) -> bool:
+    """Jumps need many cells, and more so within an exposure. Kalman's filter is often as good."""
+    if not dynamics.jumps or _kalman_error(dynamics, readings) > _KALMAN_ERROR:
+        return False
+    jumps_a_step = float(np.mean(dynamics.jumps(readings.sample)[0])) * readings.short
+    if blur.exposure > _LONG_EXPOSURE * readings.short:
+        return True
+    return jumps_a_step < _FEW_JUMPS and len(readings) < _SHORT_RECORD

@@ -1,6 +1,7 @@
 """Fits through a sensor, and with jumps, of recordings that the toolkit did not simulate."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -83,7 +84,8 @@ def test_the_result_says_what_exact_readings_would_give_and_can_be_pickled():
     values = record("ou", OU, 2000, 0.2, 5, noise=0.2)
     exact = km.fit("ou", km.Series(values, 0.2, sensor=km.Sensor()))
     fit = pickle.loads(pickle.dumps(km.fit("ou", km.Series(values, 0.2))))
-    assert f"Taken as exact, the readings would give a = {str(exact).split()[8]} ±" in str(fit)
+    shown = re.search(r"Taken as exact, the readings would give a = (\S+) ±", str(fit))
+    assert float(shown[1]) == pytest.approx(exact.values["a"], abs=0.01)
     assert "km.Sensor()" in str(fit) and "sensor" not in " ".join(exact.notes)
     assert fit.sensor.noise == pytest.approx(0.2, abs=0.05) and exact.sensor == km.Sensor()
 
@@ -107,10 +109,14 @@ def test_any_kind_of_record_is_read_through_the_sensor(name, truth, kind, rng):
 
 def test_an_angle_is_read_through_the_sensor(rng):
     path = np.cumsum(0.3 + np.sqrt(0.02) * rng.standard_normal(5000))
-    angles = (path + 0.1 * rng.standard_normal(5000)) % (2 * np.pi)
+    turned = path + 0.1 * rng.standard_normal(5000)
+    angles = turned % (2 * np.pi)
     rotor = km.model("w - k*sin(x)", "C")
     fit = km.fit(rotor, km.Series(angles, 0.1, period=2 * np.pi))
-    assert_recovered(fit, {"w": 3, "k": 0, "C": 0.1}, 0.08)
+    assert_recovered(fit, {"w": 3, "k": 0}, 0.08)
+    on_a_line = km.fit(km.model("w", "C"), km.Series(turned, 0.1))
+    assert fit.values["C"] == pytest.approx(on_a_line.values["C"], abs=fit.errors["C"] / 2)
+    assert fit.sensor.noise == pytest.approx(0.1, rel=0.1)
 
 
 def test_a_record_that_may_be_all_noise_says_so(rng):
@@ -149,3 +155,9 @@ def test_a_double_well_with_jumps_is_recovered_through_noise():
     jumps = km.Jumps(rate, size)
     process = km.Process("wells", -a * km.x - b * km.x**3, C, dict.fromkeys(truth, 1), jumps=jumps)
     assert_recovered(km.fit(process, series), truth, 0.3)
+
+
+def test_jumps_within_an_exposure_are_not_counted_twice():
+    values = record("ou", JUMPS, 4000, 0.2, 11, exposure=1)
+    series = km.Series(values, 0.2, sensor=km.Sensor(exposure="interval"))
+    assert_recovered(km.fit("jump_ou", series), JUMPS, 0.12)
