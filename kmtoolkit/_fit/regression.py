@@ -22,8 +22,10 @@ from kmtoolkit._support.errors import InputError
 
 # The mean step is a straight line and, if they gain this chi-square, so many bends (p = 5e-5).
 _BENDS, _BENDS_NEEDED = 4, 25.0
-# The search ends when a round moves the weights by less than this chi-square.
-_SETTLED, _MOST_ROUNDS = 0.5, 30
+# The search ends when a round gains less than this chi-square.
+_SETTLED, _MOST_ROUNDS = 2.0, 40
+# The mean step has changed its shape if a round gains this share of its whole chi-square.
+_RESHAPED = 0.02
 # Steps are handled so many at a time, and the rough start is taken from so many.
 CHUNK, _SAMPLE = 32_768, 5_000
 # The scatter of a step is measured at up to so many levels, from at least so many steps each.
@@ -84,6 +86,11 @@ class MeanStep:
         coefficients = np.array([0, -rate * spread])
         line = cls(centre, spread, rate, interval, coefficients, np.zeros(1), np.ones(1))
         return line.with_scatter(x0, x1, tau)
+
+    def changed(self, change: Floats) -> MeanStep:
+        """With a change of the coefficients, which may bring in the bends."""
+        added = len(change) - len(self.coefficients)
+        return replace(self, coefficients=np.pad(self.coefficients, (0, added)) + change)
 
     def with_scatter(self, x0: Floats, x1: Floats, tau: Floats) -> MeanStep:
         rest = x1 - x0 - self.time_felt(tau) * (self.coefficients @ self.columns(x0)[0])
@@ -154,30 +161,40 @@ def solve(steps: Steps, terms: Terms) -> Solution:
     weights = np.linalg.lstsq(before - before.mean(axis=0), y0 - y0.mean())[0]
     mean_step = MeanStep.rough(y0 - before @ weights, y1 - after @ weights, tau)
 
-    size, bent = terms.size, False
+    size = terms.size
+    last, least = (weights, mean_step), np.inf
     for _ in range(_MOST_ROUNDS):
-        information, gradient, squares, inflation = _sums(steps, terms, weights, mean_step)
-        straight = slice(size + 2)
+        products, slopes, squares, inflation = _sums(steps, terms, weights, mean_step)
+        if squares > least * (1 + _SETTLED / steps.count):  # The last step went too far.
+            weights = (weights + last[0]) / 2
+            mean_step = mean_step.changed((last[1].coefficients - mean_step.coefficients) / 2)
+            continue
+        variance = max(squares, 1e-12) / max(steps.count - size - 2, 1)
+        information, gradient = products / variance, slopes / variance
+        straight, bent = slice(size, size + 2), slice(size, None)
+        gain_of_bends = _gain(information, gradient, bent) - _gain(information, gradient, straight)
+        if len(mean_step.coefficients) == 2 and gain_of_bends < _BENDS_NEEDED:
+            information, gradient = information[: size + 2, : size + 2], gradient[: size + 2]
+        # The step of the weights rests on the slope of the mean step, so that must be right first.
+        alone = mean_step.changed(inverse(information[bent, bent]) @ gradient[bent])
+        pull = alone.coefficients @ information[bent, bent] @ alone.coefficients
+        if _gain(information, gradient, bent) > _SETTLED + _RESHAPED * pull:
+            mean_step = alone.with_scatter(y0 - before @ weights, y1 - after @ weights, tau)
+            least = np.inf
+            continue
         change = inverse(information) @ gradient
-        plain = inverse(information[straight, straight]) @ gradient[straight]
-        variance = max(float(squares - change @ gradient), 1e-12) / max(
-            steps.count - len(change), 1
-        )
-        gain = (change @ gradient - plain @ gradient[straight]) / variance
-        bent = bent or bool(gain > _BENDS_NEEDED)
-        change = change if bent else plain
-        information = information[: len(change), : len(change)] / variance
-        coefficients = change[size:].copy()
-        coefficients[: len(mean_step.coefficients)] += mean_step.coefficients
-        weights, mean_step = weights + change[:size], replace(mean_step, coefficients=coefficients)
-        # The weights move with the mean step's slope, so that must have settled as well.
-        moved = change[:size] @ information[:size, :size] @ change[:size]
-        reshaped = change[size:] @ information[size:, size:] @ change[size:]
-        pull = coefficients[1:] @ information[size + 1 :, size + 1 :] @ coefficients[1:]
-        if moved < _SETTLED + (0 if bent else pull / 100) and reshaped < _SETTLED + pull / 100:
+        last, least = (weights, mean_step.changed(np.zeros(len(change) - size))), squares
+        weights, mean_step = weights + change[:size], mean_step.changed(change[size:])
+        # For a straight mean step the problem is nearly linear, and one step solves it.
+        linear = len(gradient) == size + 2 and change @ gradient < _RESHAPED * pull
+        if linear or change @ gradient < _SETTLED:
             break
-        mean_step = mean_step.with_scatter(y0 - before @ weights, y1 - after @ weights, tau)
     return Solution(weights, mean_step, information, inflation)
+
+
+def _gain(information: Floats, gradient: Floats, among: slice) -> float:
+    """The chi-square that a step in some of the unknowns would gain."""
+    return float(gradient[among] @ inverse(information[among, among]) @ gradient[among])
 
 
 def _sums(
