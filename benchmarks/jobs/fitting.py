@@ -88,6 +88,34 @@ def grid(corrected, round_):
     return Trial(run, error)
 
 
+def with_baseline(case, fitted, round_):
+    record, dt, _, error = _record(case, 10**5, round_)
+    turns = np.arange(len(record)) / 365
+    under = record.std() * (3 * turns / turns[-1] + np.sin(2 * np.pi * turns)) * fitted
+    form = km.Baseline(trend=1, periods=[365 * dt]) if fitted else None
+    return Trial(
+        lambda: list(km.fit(case[0], _exact(record + under, dt), baseline=form).values.values()),
+        error,
+    )
+
+
+def answer(question, round_):
+    record, dt, _, _ = _record(CUBIC, 10**5, round_)
+    fit = km.fit("cubic", _exact(record, dt))
+    return Trial(lambda: question(fit))
+
+
+def comparison(round_):
+    record, dt, _, _ = _record(FELLER, 10**5, round_)
+    return Trial(lambda: km.compare(None, _exact(record, dt)))
+
+
+ANSWERS = {
+    "derive, a passage time": lambda f: f.derive(lambda p: km.passage_time(p, -0.3, 0.3)),
+    "forecast": lambda f: km.forecast(f, start=0.3, horizon=20).quantile([0.05, 0.95]),
+    "table and to_dict": lambda f: (f.table("latex"), f.to_dict()),
+}
+
 JOBS = [
     Job(
         "fit: feller, 1e5 samples",
@@ -96,7 +124,7 @@ JOBS = [
             "pymle, exact CIR": exact_cir,
             "kmtoolkit, 1e7 samples": partial(ours, FELLER, 10**7),
         },
-        20,
+        100,
     ),
     Job(
         "fit: cubic, 1e5 samples",
@@ -107,5 +135,25 @@ JOBS = [
             "kmtoolkit, 1e7 samples": partial(ours, CUBIC, 10**7),
         },
         20,
+    ),
+    Job(
+        "fit with a baseline: cubic, 1e5 samples",
+        {
+            "kmtoolkit": partial(with_baseline, CUBIC, True),
+            "without one": partial(with_baseline, CUBIC, False),
+        },
+        0.5,
+    ),
+    *(
+        Job(
+            f"{name}: cubic, 1e5 samples",
+            {"kmtoolkit": partial(answer, question), "the fit itself": partial(ours, CUBIC, 10**5)},
+            1,
+        )
+        for name, question in ANSWERS.items()
+    ),
+    Job(
+        "compare: every candidate, 1e5 samples",
+        {"kmtoolkit": comparison, "one fit": partial(ours, FELLER, 10**5)},
     ),
 ]

@@ -20,6 +20,7 @@ from kmtoolkit._process import Process
 from kmtoolkit._series import Baseline, Series
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError, KMError, NotAvailable, UnknownName
+from kmtoolkit._support.progress import steps
 from kmtoolkit._support.wording import listed
 
 # A lead of 6 in BIC is odds of 20 to 1.
@@ -246,12 +247,13 @@ def compare(
     if isinstance(series, Mapping):
         raise InputError("compare takes one series. Compare the candidates on each part in turn.")
     recording = Recording(series, baseline)
-    contest = Contest(recording, progress or (lambda name: None))
-    if len(processes) > _FEW:
-        contest.screen(processes)
-    else:
-        for process in processes:
-            contest.finish(process)
+    with steps("Comparing") as tick:
+        contest = Contest(recording, progress or (lambda name: tick()))
+        if len(processes) > _FEW:
+            contest.screen(processes)
+        else:
+            for process in processes:
+                contest.finish(process)
     outranked, excluded = frozendict(contest.outranked), frozendict(contest.excluded)
     return Comparison(tuple(contest.fits), outranked, excluded, recording)
 

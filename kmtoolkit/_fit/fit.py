@@ -12,6 +12,7 @@ from kmtoolkit._fit.stages import fit_family
 from kmtoolkit._process import Process
 from kmtoolkit._series import Baseline, Series
 from kmtoolkit._support.errors import InputError
+from kmtoolkit._support.progress import steps
 
 
 @overload
@@ -71,7 +72,8 @@ def fit(
     """
     family = Family(_registry.process(process), fixed)
     if isinstance(series, Mapping):
-        return fit_jointly(family, series, shared, baseline)
+        with steps("Fitting the parts") as tick:
+            return fit_jointly(family, series, shared, baseline, tick)
     if shared:
         raise InputError(
             f"shared={shared!r} needs several series, but there is one. Give a mapping, as in "

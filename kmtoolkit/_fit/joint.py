@@ -1,6 +1,6 @@
 """One process fitted to several series, with some parameters in common."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -151,9 +151,16 @@ class JointFit(Displayed, Mapping[Any, Fit]):
 
 
 def fit_jointly(
-    family: Family, parts: Mapping[Any, Series], shared: Iterable[Any], baseline: object
+    family: Family,
+    parts: Mapping[Any, Series],
+    shared: Iterable[Any],
+    baseline: object,
+    tick: Callable[[], object],
 ) -> JointFit:
-    """`fit`, for a mapping of series. Each part gets a baseline and a sensor of its own."""
+    """`fit`, for a mapping of series. Each part gets a baseline and a sensor of its own.
+
+    `tick` is called after each step of the work.
+    """
     names = _shared_names(family, shared)
     if not 0 < len(parts) <= MOST_PARTS:
         raise InputError(f"There are {len(parts)} series. Give from 1 to {MOST_PARTS}.")
@@ -163,6 +170,7 @@ def fit_jointly(
             recordings[key] = recording = Recording(series, baseline)
             estimates.append(find_estimate(*recording.prepared(family)))
             apart.append(assess(family.process, estimates[-1], recording))
+        tick()
     if len(units := {fit.time_unit for fit in apart if fit.time_unit}) > 1:
         raise InputError(
             f"The parts have different units of time ({listed(sorted(units))}), so their rates "
@@ -173,7 +181,7 @@ def fit_jointly(
     if names and len(parts) > 1:
         indices = [family.free.index(name) for name in names]
         with np.errstate(all="ignore"):
-            pooled = pool(estimates, [fit._uncertainty for fit in apart], indices)
+            pooled = pool(estimates, [fit._uncertainty for fit in apart], indices, tick)
         fits = []
         for (key, recording), estimate in zip(recordings.items(), pooled, strict=True):
             with _naming(key):

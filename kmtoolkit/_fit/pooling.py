@@ -5,7 +5,7 @@ is therefore linear in the number of parts. Each part then gets an `Estimate` in
 stands for what the other parts say, so that it is assessed like any other.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,16 +56,24 @@ class _WithOthers:
 
 
 def pool(
-    estimates: Sequence[Estimate], apart: Sequence[Uncertainty], shared: list[int]
+    estimates: Sequence[Estimate],
+    apart: Sequence[Uncertainty],
+    shared: list[int],
+    tick: Callable[[], object],
 ) -> list[Estimate]:
     """The parts at their joint maximum, from their `estimates` and uncertainties when `apart`."""
     profiles = [
         Profile(e.objective, e.maximum.coordinates, _root(e.maximum), shared) for e in estimates
     ]
-    values, root = _best_shared(profiles, [e.maximum for e in estimates], shared)
+    values, root = _best_shared(profiles, [e.maximum for e in estimates], shared, tick)
     tops = [_described(e, p.at(values)[1]) for e, p in zip(estimates, profiles, strict=True)]
     precisions = [_precision(top, shared) for top in tops]
-    excesses = [_excess_scatter(u, p, shared) for u, p in zip(apart, precisions, strict=True)]
+    unseen = [_unseen(estimate) for estimate in estimates]
+    pulls = [precision @ u[shared] for precision, u in zip(precisions, unseen, strict=True)]
+    excesses = [
+        _excess_scatter(uncertainty, precision, shared) - np.outer(pull, pull)
+        for uncertainty, precision, pull in zip(apart, precisions, pulls, strict=True)
+    ]
 
     pooled = []
     for i, (estimate, top) in enumerate(zip(estimates, tops, strict=True)):
@@ -79,9 +87,9 @@ def pool(
         added = basis[shared].T @ others @ basis[shared]
         top = replace(top, curvature=top.curvature + added, information=top.information + added)
         response = _root(top) @ _root(top)[shared].T
-        columns = [response @ square_root(sum(excesses) - excesses[i])]
-        if estimate.extra_errors is not None:
-            columns.append(estimate.extra_errors)
+        # What a sensor may hide is likely the same in every part, so it does not average out.
+        hidden = unseen[i] + response @ (sum(pulls) - pulls[i] - others @ unseen[i][shared])
+        columns = [hidden, response @ square_root(sum(excesses) - excesses[i])]
         objective = _WithOthers(estimate.objective, shared, values, slope, others, growth)
         extra = np.column_stack(columns)
         pooled.append(replace(estimate, maximum=top, objective=objective, extra_errors=extra))
@@ -89,7 +97,10 @@ def pool(
 
 
 def _best_shared(
-    profiles: Sequence[Profile], tops: Sequence[Maximum], shared: list[int]
+    profiles: Sequence[Profile],
+    tops: Sequence[Maximum],
+    shared: list[int],
+    tick: Callable[[], object],
 ) -> tuple[Floats, Floats]:
     """The shared values at the joint maximum, and a rough root of their covariance."""
     precisions = [_precision(top, shared) for top in tops]
@@ -98,6 +109,7 @@ def _best_shared(
     mean, root = covariance @ np.sum(pulls, axis=0), square_root(covariance)
 
     def loss(values: Floats) -> float:
+        tick()
         return sum(profile.top - profile.at(values)[0] for profile in profiles)
 
     # Parts that disagree by many errors are far from parabolas, and one's own values may be nearer.
@@ -124,6 +136,12 @@ def _described(estimate: Estimate, theta: Floats) -> Maximum:
     scoring = FisherScoring(own.family, estimate.objective, own.coordinates.scale)
     there = scoring.with_hessian(scoring.climb(estimate.objective(theta), tolerance=np.inf))
     return replace(there, binding=[], gain=own.gain)
+
+
+def _unseen(estimate: Estimate) -> Floats:
+    """The change of theta that the sensor adds to the errors."""
+    extra = estimate.extra_errors
+    return np.zeros(len(estimate.maximum.theta)) if extra is None else extra.sum(axis=1)
 
 
 def _root(top: Maximum) -> Floats:

@@ -18,6 +18,9 @@ _TOLERANCE = 2e-3
 _PRECISION = 0.02
 # An interval that reaches this many standard errors has no end.
 _ENDLESS = 1000
+# The `Evaluation.work` times the squared number of parameters up to which an interval can afford to
+# climb: about a second for all the parameters.
+_AFFORDABLE = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,7 @@ class _Held:
             lambda other: here.nearby(self.whole(other)),
             here.error,
             here.work,
+            here.thread_safe,
         )
 
 
@@ -56,14 +60,18 @@ class Profile:
     ) -> None:
         self._objective, self._coordinates, self._held = objective, coordinates, list(held)
         self._free = [i for i in range(len(root)) if i not in held]
-        self.top = objective(coordinates.theta).loglik
+        here = objective(coordinates.theta)
+        self.top, self.climbs = here.loglik, here.work * len(root) ** 2 < _AFFORDABLE
         self._reached = [coordinates.theta]
         self._errors = np.linalg.norm(root[self._held], axis=1)
         # How all of theta follows the held entries, if the top is a parabola.
         self._following = root @ np.linalg.pinv(root[self._held] / self._errors[:, None])
 
-    def at(self, values: Floats) -> tuple[float, Floats]:
-        """The greatest log-likelihood with these values held, and the theta that gives it."""
+    def at(self, values: Floats, *, climb: bool = True) -> tuple[float, Floats]:
+        """The greatest log-likelihood with these values held, and the theta that gives it.
+
+        Without a `climb`, the other entries only follow as they would if the top were a parabola.
+        """
         family, scale = self._coordinates.family, self._coordinates.scale
         starts = [start for start in self._starts(values) if family.allows(start)]
         if not starts:
@@ -73,6 +81,8 @@ class Profile:
         here = next((trial for trial in trials if np.isfinite(trial.loglik)), None)
         if here is None:
             return -np.inf, self._coordinates.theta
+        if not climb:
+            return here.loglik, held.whole(here.theta)
         names = [family.free[i] for i in self._held]
         others = family.holding(dict(zip(names, values.tolist(), strict=True)))
         top = FisherScoring(others, held, scale).climb(here, _TOLERANCE)
@@ -101,7 +111,8 @@ class Profile:
 
         @cache
         def excess(distance: float) -> float:
-            loss = self.top - self.at(centre + distance * error)[0] if distance else 0.0
+            values = centre + distance * error
+            loss = self.top - self.at(values, climb=self.climbs)[0] if distance else 0.0
             return float(np.sqrt(np.clip(2 * loss, 0, 100))) - abs(errors)
 
         inside, outside = 0.0, min(abs(errors), room)

@@ -51,7 +51,7 @@ class Steps:
         require_enough(self.count, self.values[first], self.values[first + 1])
 
     def chunks(self, terms: Terms) -> Iterator[tuple[Floats, Floats, Floats, Any]]:
-        """Stretches of values, the terms there (rows), and the usable pairs with their intervals."""
+        """Stretches of values, the terms there (rows), the intervals and the usable pairs."""
         for start in range(0, len(self.usable), CHUNK):
             times, usable = self.times[start:][: CHUNK + 1], self.usable[start:][:CHUNK]
             pairs = slice(None) if usable.all() else np.flatnonzero(usable)

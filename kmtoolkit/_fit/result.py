@@ -273,7 +273,9 @@ class Fit(Displayed):
         process = self.process
         equations = f"D1 = {process.drift}, D2 = {process.diffusion}"
         if process.jumps:
-            equations += f", jumps of size {process.jumps.size} at the rate {process.jumps.rate}"
+            parts = {k: str(v) for k, v in vars(process.jumps).items() if v != 0}
+            named = (k if k == v else f"{k} {v}" for k, v in parts.items())
+            equations += f", and jumps with their {listed(named)}"
         yield f"{process.title}: {equations}" if process.title else equations
         if known := {name: q for name, q in self.derived.items() if q.known and q.error}:
             shown = (
@@ -282,8 +284,8 @@ class Fit(Displayed):
             users = f" ({listed(process.aliases)})" if process.aliases else ""
             yield f"In other terms{users}: {', '.join(shown)}"
         if self.baseline:
-            parts = (f"{k}: {_with_error(*pair)}" for k, pair in self.baseline.parts().items())
-            yield f"Baseline: {'; '.join(parts)}"
+            sizes = (f"{k}: {_with_error(*pair)}" for k, pair in self.baseline.parts().items())
+            yield f"Baseline: {'; '.join(sizes)}"
         yield (
             f"Log-likelihood {self.loglik:.2f} ({self.method}), BIC {self.bic:.1f}, "
             f"goodness of fit {p_text(self.goodness)}"

@@ -120,7 +120,9 @@ class Uncertainty:
         if np.linalg.norm(self.coordinates.step_for(one_error)) > _PARABOLIC:
             profile = Profile(self.objective, self.coordinates, self.model_root, [index])
             # The likelihood gives the shape, and what it leaves out stretches that.
-            ends = [(profile.end(float(end)) - theta[index]) / model_error for end in ends]
+            found = np.array([profile.end(float(end)) - theta[index] for end in ends]) / model_error
+            # Without climbs the ends come too near, so they give only the lopsidedness.
+            ends = found if profile.climbs else found * max(np.ptp(ends) / np.ptp(found), 1)
         low, high = np.clip(theta[index] + error * np.array(ends), least, most).tolist()
         return low, high
 
