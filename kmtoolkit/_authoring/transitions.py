@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import ks_2samp
 
 from kmtoolkit._authoring.trials import Check, Fault, Trial, verdict
+from kmtoolkit._process import Process
 from kmtoolkit._simulate import simulate
 from kmtoolkit._simulate.compiler import exact
 from kmtoolkit._support.checks import Floats
@@ -17,7 +18,7 @@ from kmtoolkit._theory.boundaries import boundaries
 from kmtoolkit._theory.landscape import has_noise
 from kmtoolkit._theory.routes import coefficients
 
-_DRAWS = 100_000
+_DRAWS, _FEW_DRAWS = 100_000, 10_000
 _STANDARD_ERRORS = 5.5
 _CHANCE = 1e-7  # Of a false alarm in one test of a distribution.
 _TOLERANCE = 1e-4
@@ -42,21 +43,21 @@ def _moments(case: Trial, x0: float, tau: float) -> dict[int, float]:
     return {k: float(c[k]) * math.factorial(k) * tau for k in c.orders if np.isfinite(c[k])}
 
 
-def _draw(case: Trial, x0: float, tau: float, scheme: str, count: int = _DRAWS) -> Floats:
-    return simulate(case.process, 2, tau, rng=0, paths=count, x0=x0, scheme=scheme).values[:, 1]
+def _draw(p: Process, x0: float, tau: float, count: int) -> Floats:
+    return simulate(p, 2, tau, rng=0, paths=count, x0=x0).values[:, 1]
 
 
 def _sampler(case: Trial) -> str:
-    p = case.process
+    p, bare = case.process, replace(case.process, sampler=None)
     assert p.sampler is not None
     compiled = hasattr(exact(p.sampler, len(p.parameters)), "py_func")
     for x0, tau in _settings(case):
         where = case.where(x0, tau)
         try:
-            drawn = _draw(case, x0, tau, "exact", _DRAWS if compiled else _DRAWS // 10)
+            drawn = _draw(p, x0, tau, _DRAWS if compiled else _FEW_DRAWS)
         except KMError as error:
             raise Fault(f"{error} This was {where}.") from None
-        first, again = (_draw(case, x0, tau, "exact", 8) for _ in range(2))
+        first, again = (_draw(p, x0, tau, 8) for _ in range(2))
         if (first != again).any():
             raise Fault("the same seed gives other draws. Take all random numbers from rng.")
         moments = _moments(case, x0, tau)
@@ -70,7 +71,7 @@ def _sampler(case: Trial) -> str:
                         f"theory has {expected:.4g}, {where}."
                     )
         if has_noise(p):
-            test = ks_2samp(drawn, _draw(case, x0, tau, "taylor"), method="asymp")
+            test = ks_2samp(drawn, _draw(bare, x0, tau, len(drawn)), method="asymp")
             if test.pvalue < _CHANCE:
                 raise Fault(
                     f"the share of its draws below x = {test.statistic_location:.4g} is off by "
@@ -110,15 +111,17 @@ def _quadrature(case: Trial, drawn: Floats) -> tuple[Floats, Floats]:
 def _density(case: Trial) -> str:
     if not has_noise(case.process):
         raise NotAvailable("Without noise there is no density.")
+    bare = replace(case.process, sampler=None)
+    ends = [end.position for end in boundaries(bare) if end.reachable]
     for x0, tau in _settings(case):
-        where, drawn = case.where(x0, tau), _draw(case, x0, tau, "taylor")
+        # The draws show where to integrate, and how much lies at an end that paths can reach.
+        where, drawn = case.where(x0, tau), _draw(bare, x0, tau, _DRAWS if ends else _FEW_DRAWS)
         x, weights = _quadrature(case, drawn)
         density = _evaluate(case, x, np.full(len(x), x0), np.full(len(x), tau))
         if (lost := ~np.isfinite(density) & (drawn.min() < x) & (x < drawn.max())).any():
             raise Fault(f"it is not a number for x = {x[lost][0]:.6g}, {where}.")
         mass = weights * np.nan_to_num(density, posinf=0)
         # What has been absorbed, or lies nearer an end than floats resolve, is not in the sum.
-        ends = [end.position for end in boundaries(case.process) if end.reachable]
         nearness = [np.abs(drawn - end) <= np.abs(x - end).min() for end in ends]
         lumps = np.array([near.mean() for near in nearness])
         doubt = _STANDARD_ERRORS * np.sqrt((lumps + 4 / len(drawn)) / len(drawn)) * (lumps > 0)

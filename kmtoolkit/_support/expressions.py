@@ -9,11 +9,28 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.printing.numpy import NumPyPrinter, SciPyPrinter
 
 from kmtoolkit._support.errors import NotAvailable
 
 x = sp.Symbol("x", real=True)
 tau = sp.Symbol("tau", positive=True)
+
+_AS_LAMBDIFY = {"fully_qualified_modules": False, "inline": True, "allow_unknown_functions": True}
+
+
+class _Printer(NumPyPrinter):
+    """sympy stacks joined conditions, which fails if only some of them hold an array."""
+
+    def _print_And(self, expr: sp.And) -> str:
+        return f"({' & '.join(f'({self._print(part)})' for part in expr.args)})"
+
+    def _print_Or(self, expr: sp.Or) -> str:
+        return f"({' | '.join(f'({self._print(part)})' for part in expr.args)})"
+
+
+class _SpecialPrinter(_Printer, SciPyPrinter):
+    pass
 
 
 @lru_cache(maxsize=4096)
@@ -27,7 +44,8 @@ def numpy_function(expr: sp.Basic, arguments: tuple[sp.Symbol, ...]) -> Callable
     plain = expr.xreplace(dict(zip(arguments, stand_ins, strict=True)))
     try:
         # Given by name, NumPy would be imported with all its submodules.
-        return sp.lambdify(stand_ins, plain, "scipy" if special else np, docstring_limit=0)
+        module, printer = ("scipy", _SpecialPrinter) if special else (np, _Printer)
+        return sp.lambdify(stand_ins, plain, module, printer(_AS_LAMBDIFY), docstring_limit=0)
     except NotImplementedError:
         raise NotAvailable(
             f"NumPy and SciPy cannot evaluate {expr!s:.200}. Write the process with functions "

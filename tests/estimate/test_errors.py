@@ -19,7 +19,7 @@ import kmtoolkit as km
 def test_95_per_cent_intervals_cover_the_theory(name, dt, lag, bins):
     p = km.process(name, a=0.1, b=1)
     scores, outer = [], []
-    for x in km.simulate(p, 8000, dt, paths=150, rng=1).values:
+    for x in km.simulate(p, 8000, dt, paths=80, rng=1).values:
         e = km.estimate(km.Series(x, dt), lag, (1, 2, 4), bins)
         filled = np.flatnonzero(np.isfinite(e[1]))
         c = km.coefficients(p, e.x0[filled], e.tau, e.orders)

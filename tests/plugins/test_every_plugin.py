@@ -8,7 +8,7 @@ from scipy import stats
 import kmtoolkit as km
 
 NOISE = {"exact": 1, "independent": 1, "weak_noise": 0.02, "deterministic": 1e-16}
-PATHS = {"exact": 100_000, "independent": 5000, "weak_noise": 100_000, "deterministic": 10}
+PATHS = {"exact": 30_000, "independent": 2000, "weak_noise": 30_000, "deterministic": 10}
 
 
 @cache

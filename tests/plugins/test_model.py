@@ -126,6 +126,14 @@ def test_the_domain_is_where_the_text_makes_sense(drift, diffusion, options, bou
     assert km.model(drift, diffusion, **options).bounds == bounds
 
 
+def test_nested_limits_have_a_slope():
+    p = km.model("max(min(x, a), b)", "C", a=2, b=-1)
+    np.testing.assert_array_equal(p.D1([-2, 0, 3], derivative=1), [0, 1, 0])
+    a = p.symbols["a"]
+    joined = sp.Piecewise((1, (km.x > 0) & (a > 0)), (2, (km.x < -1) | (a < 0)), (3, True))
+    np.testing.assert_array_equal(p.evaluate(joined, [1, -2, -0.5]), [1, 2, 3])
+
+
 def test_the_symbols_of_jumps_are_parameters_too():
     p = km.model("-x", "C", jumps=km.Jumps(sp.Symbol("r"), 1), r=3)
     assert p.jump_law(0)[0] == 3

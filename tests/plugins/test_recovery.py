@@ -45,3 +45,11 @@ def test_a_fit_recovers_the_values(name, rng):
     found = km.fit(name, euler(start, dt, equation, rng))
     for key, value in true.items():
         assert abs(found.values[key] - value) < 4 * found.errors[key] < abs(value), found
+
+
+def test_a_model_from_text_is_fitted_without_values_to_start_from(rng):
+    true, dt, start, equation = CASES["ckls"]
+    typed = km.model("kappa*(theta - x)", "sigma^2*x^(2*gamma)/2")
+    found = km.fit(typed, euler(start, dt, equation, rng))
+    for key, value in {"kappa": 0.8, "theta": 0.05, "sigma": 0.5, "gamma": true["gamma"]}.items():
+        assert abs(found.values[key] - value) < 4 * found.errors[key] < abs(value), found
