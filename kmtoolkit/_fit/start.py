@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+import sympy as sp
 
 from kmtoolkit._fit.family import Family
 from kmtoolkit._fit.least_squares import LeastSquares
@@ -60,6 +61,10 @@ def _scan(wanted: LeastSquares, theta: Floats) -> Floats:
     """Try every order of magnitude, and places among the data, for each non-linear parameter."""
     family, least = wanted.family, np.inf
     nonlinear = [i for i in range(len(theta)) if i not in family.linear]
+    # Exponents come last: beside a factor of the wrong size, an absurd one would fit best.
+    powers = sp.Tuple(*family.process._parts).atoms(sp.Pow)
+    exponents = {symbol.name for power in powers for symbol in power.exp.free_symbols}
+    nonlinear.sort(key=lambda i: family.free[i] in exponents)
 
     def consider(index: int, values: Iterable[float]) -> None:
         nonlocal theta, least

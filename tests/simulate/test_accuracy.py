@@ -46,12 +46,17 @@ def test_hard_cases_keep_their_steady_state_and_forget_their_start_on_time(name,
     sample = ends(p, None, tau, 10_000)
     assert p.bounds[0] <= sample.min() and sample.max() <= p.bounds[1]
     assert stats.kstest(sample, steady.cdf).pvalue > 1e-3
-    # Paths that stood still would pass so far. Heavy tails rule out the mean for some.
+    # Paths that stood still would pass so far.
     x0 = steady.quantile(0.9)
     moved = ends(p, x0, tau, 10_000) - x0
-    assert np.mean(moved < 0) > 0.55
-    if name not in ("hull_white", "three_halves"):
-        assert standard_errors(moved, km.coefficients(p, x0, tau, 1)[1] * tau) < 4
+    if name in ("hull_white", "three_halves"):
+        # 1 / x has no heavy tail, and Ito's rule gives its equation.
+        drift = (-(x**2) * p.drift.subs(x, 1 / x) + 2 * x**3 * p.diffusion.subs(x, 1 / x)).expand()
+        noise = (x**4 * p.diffusion.subs(x, 1 / x)).expand()
+        p = km.Process("inverse", drift, noise, p.parameters, domain=HALF_LINE)
+        x0, moved = 1 / x0, 1 / (x0 + moved) - 1 / x0
+    assert standard_errors(moved, km.coefficients(p, x0, tau, 1)[1] * tau) < 4
+    assert standard_errors(moved, 0) > 10
 
 
 @pytest.mark.parametrize(("shape", "mean"), [(0.1, 0.7), (0.3, 400.0), (0.6, 2.0), (30.0, 5.0)])
@@ -134,6 +139,7 @@ def test_units_change_nothing(length, time):
     scaled = p.with_parameters(a=-0.1 / time, b=1 / time / length**2, C=0.0025 * length**2 / time)
     path = km.simulate(scaled, 20, 5 * time, rng=0).values / length
     np.testing.assert_allclose(path, km.simulate(p, 20, 5, rng=0).values, atol=1e-6)
+    assert np.ptp(path) > 0.1
 
 
 def test_a_path_can_decay_through_every_scale():
@@ -182,3 +188,4 @@ def test_functions_that_numba_lacks_go_through_scipy():
         km.simulate(own(-x * e, 0.1), 20, 0.1, **options) for e in (bessel, sp.sinh(y))
     )
     np.testing.assert_allclose(found.values, expected.values, atol=1e-12)
+    assert np.ptp(found.values) > 0.1

@@ -78,6 +78,7 @@ def test_paths_stay_inside_any_domain(a, b, A, B, C, dt, step):
     low, high = p.bounds
     paths = km.simulate(p, 10, dt, rng=0, x0=np.clip([-1, 1], low, high), step=step).values
     assert np.isfinite(paths).all() and low <= paths.min() and paths.max() <= high
+    assert np.ptp(paths, axis=1).max() > 0
 
 
 def test_a_parameter_may_have_any_name():
