@@ -55,6 +55,8 @@ parts:
       - file: book/reference/diagnosing
       - file: book/reference/fitting
       - file: book/reference/sensors
+      - file: book/reference/changing
+      - file: book/reference/answers
       - file: book/reference/reconstructing
       - file: book/reference/plotting
       - file: book/reference/explorers

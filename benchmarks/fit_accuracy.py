@@ -144,7 +144,7 @@ def others(seeds=100, n=10**4):
         times = np.random.default_rng(seed).uniform(0, 5 * n, n)
         ticks = np.unique(np.round(times / 0.05).astype(int))
         path = km.simulate(CUBIC, ticks[-1] + 1, 0.05, rng=seed).values
-        return km.Series(path[ticks], times=0.05 * ticks)
+        return km.Series(path[ticks], times=0.05 * ticks, sensor=km.Sensor())
 
     def runs(seed):
         return km.simulate(NOISY_CUBIC, 20, 0.5, paths=n // 20, x0=3, rng=seed)

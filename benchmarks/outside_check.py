@@ -29,7 +29,7 @@ def pymle_loglik(parameters, rates):
 def main():
     # The known maximum is that of the record without its last day.
     rates = load_10yr_CMrate()["Rate"].to_numpy(float)[:-1]
-    series = km.Series(rates, DT, time_unit="year")
+    series = km.Series(rates, DT, time_unit="year", sensor=km.Sensor())
     feller = km.process("feller")
     peak = pymle_loglik(KNOWN, rates)
     print("| | kappa | mu | sigma | log-likelihood | the same by pymle |\n" + "|---" * 6 + "|")
