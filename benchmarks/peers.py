@@ -19,14 +19,14 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from jobs import commands, estimation, fitting, reading, simulation, theory
+from jobs import commands, estimation, fitting, reading, sensors, simulation, theory
 
 JOBS = [
     job
-    for part in (estimation, simulation, theory, fitting, reading, commands)
+    for part in (estimation, simulation, theory, fitting, sensors, reading, commands)
     for job in part.JOBS
 ]
-PACKAGES = ("numpy", "scipy", "numba", "kramersmoyal", "diffrax", "pymle-diffusion")
+PACKAGES = ("numpy", "scipy", "numba", "kramersmoyal", "diffrax", "pymle-diffusion", "statsmodels", "jumpdiff")
 ROUNDS, LEAST_ROUNDS, PATIENCE = 9, 3, 10
 
 

@@ -1,6 +1,7 @@
 """The examples in the README and the manual run as they are written."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -47,3 +48,14 @@ def test_the_examples_of_a_page_run_without_a_warning(page, tmp_path, monkeypatc
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\(([\w./]+)\)", (ROOT / page).read_text("utf-8"))
     assert targets and [target for target in targets if not (ROOT / target).exists()] == []
+
+
+def test_contributing_shows_the_layers_that_lint_enforces_and_only_files_that_exist():
+    text = (ROOT / "CONTRIBUTING.md").read_text("utf-8")
+    table = text[text.index("| module | job |") : text.index("## One call")]
+    shown = [" | ".join(re.findall(r"`(\w+)`", row)) for row in re.findall(r"^\| (`.*?) \|", table, re.M)]
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    assert shown == settings["tool"]["importlinter"]["contracts"][0]["layers"]
+    files = re.findall(r"`([\w/]+\.py)`", text[text.index("## One call") : text.index("## Checks")])
+    paths = [ROOT / "kmtoolkit" / (name if "/" in name else f"_fit/{name}") for name in files]
+    assert len(paths) > 20 and all(path.exists() for path in paths)
