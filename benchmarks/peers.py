@@ -26,7 +26,16 @@ JOBS = [
     for part in (estimation, simulation, theory, fitting, sensors, reading, commands)
     for job in part.JOBS
 ]
-PACKAGES = ("numpy", "scipy", "numba", "kramersmoyal", "diffrax", "pymle-diffusion", "statsmodels", "jumpdiff")
+PACKAGES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "kramersmoyal",
+    "diffrax",
+    "pymle-diffusion",
+    "statsmodels",
+    "jumpdiff",
+)
 ROUNDS, LEAST_ROUNDS, PATIENCE = 9, 3, 10
 
 

@@ -53,7 +53,9 @@ def test_links_lead_to_files(page):
 def test_contributing_shows_the_layers_that_lint_enforces_and_only_files_that_exist():
     text = (ROOT / "CONTRIBUTING.md").read_text("utf-8")
     table = text[text.index("| module | job |") : text.index("## One call")]
-    shown = [" | ".join(re.findall(r"`(\w+)`", row)) for row in re.findall(r"^\| (`.*?) \|", table, re.M)]
+    shown = [
+        " | ".join(re.findall(r"`(\w+)`", row)) for row in re.findall(r"^\| (`.*?) \|", table, re.M)
+    ]
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     assert shown == settings["tool"]["importlinter"]["contracts"][0]["layers"]
     files = re.findall(r"`([\w/]+\.py)`", text[text.index("## One call") : text.index("## Checks")])

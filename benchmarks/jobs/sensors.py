@@ -46,6 +46,21 @@ def sarimax(round_):
     return Trial(run, lambda fit: abs(-np.log(fit.params[0]) / DT - 1))
 
 
+def jumpdiff(round_):
+    """Its rate and size from the moments up to the sixth, with its defaults."""
+    import jumpdiff as jd
+
+    p, record = _record(JUMP_OU, EXACT, round_)
+
+    def run():
+        moments = jd.moments(record)[1]
+        variance = jd.jump_amplitude(moments)
+        return jd.jump_rate(moments, variance)[0] / DT, np.sqrt(variance[0])
+
+    truth = np.array([p.parameters["rate"], p.parameters["size"]])
+    return Trial(run, lambda found: np.abs(np.array(found) / truth - 1).max())
+
+
 def _clean(process):
     contenders = {
         "kmtoolkit": partial(ours, process, EXACT, None),
@@ -54,10 +69,11 @@ def _clean(process):
     return Job(f"fit: {process.name}, 1e5 clean readings, nothing declared", contenders, 1 / 2)
 
 
-def _jumps(jumping, plain):
+def _jumps(jumping, plain, **peers):
     contenders = {
         "kmtoolkit": partial(ours, jumping, EXACT, EXACT),
         "without jumps": partial(ours, plain, EXACT, EXACT),
+        **peers,
     }
     return Job(f"fit: {plain.name} with jumps, 1e5 samples", contenders, 1 / 3)
 
@@ -79,6 +95,6 @@ JOBS = [
     ),
     _clean(OU),
     _clean(CUBIC),
-    _jumps(JUMP_OU, OU),
+    _jumps(JUMP_OU, OU, jumpdiff=jumpdiff),
     _jumps(JUMP_CUBIC, CUBIC),
 ]

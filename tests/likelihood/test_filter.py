@@ -110,3 +110,14 @@ def test_the_rounding_step_is_found_in_any_unit(log_unit, step, offset):
     rounded = (np.round(values / step) * step + offset) * unit
     assert rounding_step(rounded) == pytest.approx(step * unit, rel=1e-6)
     assert rounding_step((values + offset) * unit) == 0
+
+
+@pytest.mark.parametrize("dt", [0.004, 0.5, 30])
+def test_the_closed_form_of_jump_ou_is_that_density_at_any_mix_of_intervals(dt, rng):
+    p, ends = km.process("jump_ou"), rng.normal(size=200)
+    expected = np.log(fourier_density(ends - 0.3 * np.exp(-dt), dt))
+    assert p.log_density(ends, 0.3, dt, **p.parameters) == pytest.approx(expected, abs=1e-4)
+    mixed = p.log_density(
+        np.tile(ends, 3), 0.3, np.repeat([dt, dt / 7, 3 * dt], 200), **p.parameters
+    )
+    assert mixed[:200] == pytest.approx(expected, abs=1e-3)
