@@ -34,6 +34,7 @@ class Results:
         progress: Callable[[str], None],
     ) -> None:
         self.series, self.candidates, self._progress = series, candidates, progress
+        self.given_baseline = baseline
         self.failures: dict[str, str] = {}
         self.diagnosis = diagnose(series)
         self.faulty, self.cleaned = self.diagnosis.faulty, self.diagnosis.cleaned

@@ -17,6 +17,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     arguments = parser().parse_args(argv)
+    # Called from another program, whose main module a second process would run again, start none.
+    arguments.standalone = argv is None
     if arguments.command is None:
         parser().print_help()
         return 0

@@ -2,14 +2,16 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import kmtoolkit as km
 from kmtoolkit._cli import terminal
-from kmtoolkit._support import checks
+from kmtoolkit._cli.sideline import sideline
 from kmtoolkit._support.output import SIGNATURE, Destination
 lazy from kmtoolkit._report import numbers, page
+lazy from kmtoolkit._support import checks
 
 _READING = (
     *("column", "time", "dt", "time_unit", "missing", "period", "age", "time_format", "time_zone"),
@@ -19,6 +21,11 @@ _READING = (
 
 def run(a: Namespace) -> None:
     source = Path(a.file).expanduser()
+    with sideline(source, wanted=a.standalone and bool(a.output or not a.json)) as draw:
+        _run(a, source, draw)
+
+
+def _run(a: Namespace, source: Path, draw: Callable[[km.Analysis], Any]) -> None:
     default = None if a.json else f"{source.stem}-report.html"
     to_page = Destination.checked(a.output or default, keep=[source])
     to_json = Destination.checked(a.json, keep=[source], beside=to_page)
@@ -35,7 +42,7 @@ def run(a: Namespace) -> None:
     if to_page:
         arguments = ["s", typed and f"[{', '.join(typed)}]", baseline and f"baseline=km.{baseline}"]
         python = f"s = {reading}\na = km.analyse({', '.join(filter(None, arguments))})"
-        drawn = page.figures(analysis)
+        drawn = draw(analysis)
         body = page.report(
             analysis, analysis.summary, drawn, source.name, python, terminal.with_flags
         )

@@ -14,7 +14,7 @@ from kmtoolkit._series import Baseline, Series, as_series
 from kmtoolkit._support.errors import InputError
 from kmtoolkit._support.output import SIGNATURE, Destination
 from kmtoolkit._support.progress import steps
-lazy from kmtoolkit._report import page
+lazy from kmtoolkit._report import figures, page
 
 
 class Analysis(Results):
@@ -63,7 +63,7 @@ class Analysis(Results):
     @cached_property
     def _report(self) -> str:
         with steps("Drawing") as self._progress:
-            return page.report(self, self.summary, page.figures(self))
+            return page.report(self, self.summary, figures.figures(self))
 
     def __repr__(self) -> str:
         return self.verdict

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -26,9 +27,9 @@ WIDE = (8.8, 2.9)
 def figures(a: Results, parts: Iterable[str] | None = None) -> Figures:
     """The images of each part of the report that has something to draw."""
     found = {}
-    for part in _DRAWINGS if parts is None else parts:
+    for part in PARTS if parts is None else parts:
         a._progress(f"Drawing the {part}")
-        found[part] = a._attempt(f"{part} figure", partial(_DRAWINGS[part], a)) or []
+        found[part] = a._attempt(f"{part} figure", partial(PARTS[part], a)) or []
     return found
 
 
@@ -53,7 +54,7 @@ def _reconstruction(a: Results) -> list[str]:
     return panels(2, a.reconstruction) if found else []
 
 
-_DRAWINGS: dict[str, Callable[[Results], list[str]]] = {
+PARTS: dict[str, Callable[[Results], list[str]]] = {
     "series": _series,
     "fit": lambda a: panels(2, a.fit) if a.fit else [],
     "reconstruction": _reconstruction,
@@ -69,9 +70,15 @@ def panels(count: int, *results: Any) -> list[str]:
 
 def images(sizes: list[tuple[float, float]], draw: Callable[[list[Axes]], object]) -> list[str]:
     # Matplotlib's remarks on fonts and empty axes are no use to the reader.
-    with house_style(), warnings.catch_warnings(action="ignore"):
-        sheets = [Figure(size, layout="constrained") for size in sizes]
+    # Typesetting each tick as mathematics would take half of all the time.
+    plain_ticks = {"axes.formatter.use_mathtext": False, "figure.constrained_layout.use": False}
+    with house_style(), rc_context(plain_ticks), warnings.catch_warnings(action="ignore"):
+        sheets = [Figure(size) for size in sizes]
         draw([figure.add_subplot() for figure in sheets])
+        for figure in sheets:
+            # Laid out once and for all, a figure is drawn once and not twice.
+            figure.tight_layout(pad=0.3)
+            figure.set_layout_engine(None)
         return [_data_url(figure) for figure in sheets]
 
 

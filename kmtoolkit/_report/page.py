@@ -12,12 +12,10 @@ from kmtoolkit._analyse.analysis import Results
 from kmtoolkit._analyse.meanings import formula, parameter_rows
 from kmtoolkit._analyse.verdict import Verdict, model_title, rivals
 from kmtoolkit._analyse.words import Labels
-from kmtoolkit._report.figures import Figures, figures
+from kmtoolkit._report.figures import Figures
 from kmtoolkit._report.glossary import GLOSSARY
 from kmtoolkit._support.output import SIGNATURE
 from kmtoolkit._support.wording import p_text
-
-__all__ = ["document", "figures", "report"]
 
 _TERM = re.compile(rf"\b({'|'.join(GLOSSARY)})\b", re.IGNORECASE)
 _TEMPLATES = jinja2.Environment(
