@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+lazy import pyarrow as pa
+
 import kmtoolkit as km
 from kmtoolkit._cli import terminal
 from kmtoolkit._cli.sideline import sideline
@@ -33,7 +35,9 @@ def _run(a: Namespace, source: Path, draw: Callable[[km.Analysis], Any]) -> None
     baseline = None if a.trend is None and not a.cycle else km.Baseline(a.trend or 0, a.cycle or ())
     terminal.status(f"Reading {source.name} ...")
     series, reading = _series(a, source)
-    progress = (lambda _: None) if a.quiet else terminal.progress
+    # Arrow would otherwise keep the memory that the text took.
+    pa.default_memory_pool().release_unused()
+    progress = (lambda _: None) if a.quiet else terminal.Progress()
     try:
         analysis = km.Analysis(series, candidates, baseline, progress)
     except km.InputError as error:

@@ -4,6 +4,9 @@ import re
 import shutil
 import sys
 import textwrap
+import time
+
+from kmtoolkit._support.progress import QUIET_SECONDS
 
 _SWITCHES = {
     "dayfirst=True": "--day-first",
@@ -55,9 +58,17 @@ def status(message: str) -> None:
         print(f"\r{message:{width}.{width}}", end="\r", file=sys.stderr, flush=True)
 
 
-def progress(message: str) -> None:
-    """Like `status`, but a log file gets a line too."""
-    (status if sys.stderr.isatty() else say)(f"{message} ...")
+class Progress:
+    """Like `status`, but a log file gets a line too, every few seconds at most."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic()
+
+    def __call__(self, message: str) -> None:
+        status(f"{message} ...")
+        if not sys.stderr.isatty() and time.monotonic() >= self._due:
+            self._due = time.monotonic() + QUIET_SECONDS
+            say(f"{message} ...")
 
 
 def wrapped(text: str) -> str:
