@@ -19,11 +19,20 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from jobs import commands, estimation, fitting, reading, sensors, simulation, theory
+from jobs import commands, estimation, fitting, reading, reconstruction, sensors, simulation, theory
 
 JOBS = [
     job
-    for part in (estimation, simulation, theory, fitting, sensors, reading, commands)
+    for part in (
+        estimation,
+        simulation,
+        theory,
+        fitting,
+        sensors,
+        reading,
+        reconstruction,
+        commands,
+    )
     for job in part.JOBS
 ]
 PACKAGES = (

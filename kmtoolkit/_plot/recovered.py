@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -140,10 +141,10 @@ def _own(process: Process, x: Floats, tau: float, orders: Sequence[int]) -> Coef
 
 def _as_read(fit: Fit, x: Floats, tau: float, orders: Sequence[int]) -> Coefficients:
     """The finite-tau coefficients that the fit expects of its readings."""
-    try:
-        return coefficients(fit.process, x, tau, orders, sensor=fit.sensor)
-    except NotAvailable:  # Without a steady state, a reading does not say where x was.
-        return coefficients(fit.process, x, tau, orders)
+    if fit.sensor.known:
+        with suppress(NotAvailable):  # Without a steady state, a reading does not say where x was.
+            return coefficients(fit.process, x, tau, orders, sensor=fit.sensor)
+    return coefficients(fit.process, x, tau, orders)
 
 
 def _side_by_side(

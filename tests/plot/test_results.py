@@ -115,11 +115,61 @@ def test_no_intrinsic_curve_is_claimed_for_independent_samples(noise):
 
 def test_irregular_times_give_markers_at_the_median_interval(rng):
     kept = np.sort(rng.choice(40_000, 4000, replace=False))
-    series = km.Series(ou_values(40_000, 0.1)[kept], times=0.1 * kept + rng.uniform(0, 1e-2, 4000))
+    times = 0.1 * kept + rng.uniform(0, 1e-2, 4000)
+    series = km.Series(ou_values(40_000, 0.1)[kept], times=times, sensor=km.Sensor())
     figure = km.plot(km.fit("ou", series))
     assert "≈" in figure.legends[0].get_texts()[0].get_text()
     x, y = np.array(figure.axes[0].containers[0].lines[0].get_data(), dtype=float)
     assert np.polyfit(x[y == y], y[y == y], 1)[0] == pytest.approx(np.expm1(-0.7) / 0.7, abs=0.25)
+
+
+def test_a_fit_has_a_band_as_wide_as_its_error(coarse):
+    f = km.fit("ou", coarse)
+    _, band = outline(km.plot(f).axes[1].collections[-1])
+    assert np.ptp(band) == pytest.approx(2 * 1.96 * f.errors["C"], rel=0.1)
+
+
+def test_the_curve_of_a_fit_passes_through_the_markers_of_noisy_readings(rng):
+    noisy = km.Series(ou_values(5000, 0.1) + 0.5 * rng.normal(size=5000), dt=0.1)
+    ax = km.plot(km.fit("ou", noisy)).axes[0]
+    found = slopes(ax)
+    assert found.pop("black") == pytest.approx(-1, abs=0.25)
+    assert list(found.values()) == [pytest.approx((np.exp(-0.1) / 1.25 - 1) / 0.1, rel=0.15)]
+
+
+def test_a_baseline_is_drawn_over_its_series():
+    wave = 10 + 3 * np.sin(2 * np.pi * np.arange(2000) / 200)
+    series = km.Series(ou_values(2000, 1) + wave, dt=1, sensor=km.Sensor())
+    form = km.Baseline(periods=[200])
+    f = km.fit("ou", series, baseline=form)
+    for results in (f,), (f.baseline,), (series, f), (series, f.baseline), (series, form):
+        (ax,) = (ax for ax in km.plot(*results).axes if ax.get_xlabel() == "time")
+        assert ax.lines[-1].get_ydata() == pytest.approx(wave, abs=0.25)
+    drift = km.plot(f, ax=Figure().subplots(2)).axes[0]
+    assert slopes(drift)["black"] == pytest.approx(-1, abs=0.2)
+    with pytest.raises(km.InputError, match="baseline"):
+        km.plot(series, km.process("ou"))
+
+
+def test_a_forecast_fans_out_from_the_last_reading():
+    days = pd.date_range("2001-01-01", periods=300)
+    series = km.Series(pd.Series(ou_values(300, 0.3), days), sensor=km.Sensor())
+    ahead = km.forecast(km.fit("ou", series), horizon=10)
+    ax = km.plot(ahead).axes[0]
+    past, median = ax.lines
+    assert past.get_xdata()[-1] == median.get_xdata()[0] == days[-1]
+    assert median.get_xdata()[-1] == pd.Timestamp("2001-11-06")
+    t, y = outline(ax.collections[0])
+    assert np.unique(y[t == t.max()]) == pytest.approx(ahead.quantile([0.05, 0.95]))
+
+
+def test_a_joint_fit_shows_each_parameter_across_its_parts():
+    parts = {tau: km.Series(ou_values(1000, tau), 1, sensor=km.Sensor()) for tau in (0.2, 0.6)}
+    joint = km.fit("ou", parts, shared=["b"])
+    a, b, _ = km.plot(joint).axes
+    assert np.array(a.lines[0].get_data()) == pytest.approx(np.array([[0.2, 0.6]] * 2), abs=0.1)
+    assert a.collections[0].get_segments()[1][:, 1] == pytest.approx(joint[0.6].interval("a"))
+    assert "shared" in b.get_title("left")
 
 
 def test_a_reconstruction_has_its_bands(coarse):
