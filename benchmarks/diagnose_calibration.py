@@ -1,7 +1,8 @@
 """False alarms and power of km.diagnose.
 
 Run as ``python benchmarks/diagnose_calibration.py [samples] [seeds] [word]``. Only the cases whose
-name matches the regular expression `word` are run. Each figure is the percentage of seeds with that finding.
+name matches the regular expression `word` are run. Each figure is the percentage of seeds with
+that finding.
 """
 
 import re

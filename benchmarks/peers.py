@@ -19,7 +19,17 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from jobs import commands, estimation, fitting, reading, reconstruction, sensors, simulation, theory
+from jobs import (
+    commands,
+    diagnosis,
+    estimation,
+    fitting,
+    reading,
+    reconstruction,
+    sensors,
+    simulation,
+    theory,
+)
 
 JOBS = [
     job
@@ -28,6 +38,7 @@ JOBS = [
         simulation,
         theory,
         fitting,
+        diagnosis,
         sensors,
         reading,
         reconstruction,

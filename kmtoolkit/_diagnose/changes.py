@@ -31,8 +31,9 @@ from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.wording import listed
 
 _WITNESS_LEVEL = 0.002  # At which the steps must bear out a trend or a shift.
-# Sensor noise of half the spread of a slow process is a fifth of the variance. More is no sensor's.
-_FAST_SHARE = 0.25
+# Sensor noise is seldom nearly as large as the signal. A fast part that is must be the process.
+_FAST_SHARE = 0.45
+_SHIFT_DOUBT = 0.005  # The share of the record on each side of a shift that may be on the other.
 _FEWEST_STEPS = 32
 _SPLIT = "Fit the parts of s.split(4) and compare them."
 
@@ -43,8 +44,10 @@ class Changes:
 
     Attributes
     ----------
-    baseline, remainder
-        The trend and cycles, and the series without them. Both are None if there are none.
+    baseline
+        The trend and the cycles, or None.
+    remainder
+        The series without its baseline and shift, or None if it has neither.
     shift
         The time at which the level shifts, on the clock of `Series.flat_times`.
     findings
@@ -108,8 +111,8 @@ def changes(series: Series) -> Changes:
         level, shift_p = _confirmed_level(readings, left, steps)
     # Slow waves in the mean step also come from a sensor's noise on a slow process.
     wanders = not level.returns and level.fast_share > _FAST_SHARE
-    if waves.undoing and not (wanders or readings.overlap):
-        waves = replace(waves, level_p=np.nan)
+    if not (wanders or readings.overlap):
+        waves = replace(waves, level_p=waves.noisy_level_p)
     if level.shift is None:
         findings |= _law_changes(waves, level.returns)
     else:
@@ -118,8 +121,17 @@ def changes(series: Series) -> Changes:
             f"The level shifts at about {moment(series, place)}. Fit the two sides apart: "
             "s.between(start, end) takes a part of the series."
         )
+        remainder = _without_shift(remainder or series, level.shift, readings.span)
     p = float(np.fmin(baseline_p, np.fmin(shift_p, waves.p)))
     return Changes(baseline, remainder, level.shift, frozendict(findings), level.returns, p)
+
+
+def _without_shift(series: Series, shift: float, span: float) -> Series:
+    flat, times = series.flat.copy(), series.flat_times
+    after = times >= shift
+    flat[after] -= np.nanmean(flat[after]) - np.nanmean(flat[~after])
+    flat[np.abs(times - shift) <= _SHIFT_DOUBT * span] = np.nan
+    return series.with_values(flat)
 
 
 def _with_values(series: Series, readings: TimedReadings, values: Floats) -> Series:
@@ -149,7 +161,7 @@ def _confirmed_level(readings: TimedReadings, values: Floats, steps: Steps) -> t
         return Level(returns=True), np.nan
     level = SlowMotion(readings, values).level()
     if (shift := level.shift) is not None:
-        p = time_matters(steps, lambda times: 1.0 * (times[:, None] >= shift))
+        p = time_matters(steps, lambda times: np.where(times[:, None] < shift, 0.0, 1.0))
     elif level.degree:
         p = time_matters(steps, Terms(readings.start, readings.span, level.degree, ()))
     else:

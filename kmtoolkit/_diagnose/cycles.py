@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kmtoolkit._diagnose.level import SLOW_TURNS, SlowMotion
-from kmtoolkit._diagnose.spectrum import Spectrum
+from kmtoolkit._diagnose.spectrum import FEWEST_TURNS, Spectrum
 from kmtoolkit._diagnose.timed import Design, TimedReadings
 from kmtoolkit._series import Series
 from kmtoolkit._series.baseline import NAMED_PERIODS, Terms, Wave
@@ -21,8 +21,9 @@ MOST_CYCLES = 4
 MOST_HARMONICS = 24
 _FEWEST_TIMES = 32
 _LENIENCE = 10  # The second opinion may be this much less sure than the first.
-_FEWEST_NAMED_TURNS = 1.9
-_NUISANCE_TREND = 2  # Fitted beside the waves, so that a trend does not pull their periods.
+_FEWEST_NAMED_TURNS = 1.1
+_LONG_WAVES = np.arange(1.6, FEWEST_TURNS + 0.25, 0.1)  # Too few turns to make a line.
+_REPEATS = 1.9  # With fewer turns, even a wave of known period must prove that it is no trend.
 _LOW_HARMONICS = 6  # A line this many times as fast as a cycle, or fewer, is taken as part of it.
 EXACT_BELOW = 1e-5  # What is left of the values beyond this is the rounding of the arithmetic.
 
@@ -94,8 +95,12 @@ def _candidates(
             near = [cycle for cycle in named if abs(span / cycle.period - turns) < slack]
             for cycle, level in judged(Cycle(span / turns), SEARCH_LEVEL / spectrum.trials(turns)):
                 yield near[0] if near else cycle, level
+    long = {span / cycle.period: cycle for cycle in named if span / cycle.period < _REPEATS}
     for cycle in named:
-        yield from judged(cycle, KNOWN_LEVEL)
+        if cycle not in long.values():
+            yield from judged(cycle, KNOWN_LEVEL)
+    if long_turns := slow.long_wave(list(long), _LONG_WAVES):
+        yield long.get(long_turns, Cycle(span / long_turns)), KNOWN_LEVEL
 
 
 def _with_harmonics(cycle: Cycle, spectrum: Spectrum, span: float) -> Cycle:
@@ -139,7 +144,9 @@ def _joined(cycles: list[Cycle], new: Cycle, span: float) -> list[Cycle]:
 def _fitted(readings: TimedReadings, cycles: list[Cycle]) -> tuple[list[Cycle], Floats]:
     """Fit the waves, and refine the periods that have no name by a Gauss-Newton step."""
     waves = [wave for cycle in cycles for wave in cycle.waves]
-    terms = Terms(readings.start, readings.span, _NUISANCE_TREND, tuple(waves))
+    # A trend is fitted too, lest it pull the periods. A parabola could pass for a long wave.
+    degree = 1 if readings.span / cycles[0].period < FEWEST_TURNS else 2
+    terms = Terms(readings.start, readings.span, degree, tuple(waves))
     design: Design = terms.rough
     weights = readings.regress(design)
     if free := [cycle for cycle in cycles if not cycle.name]:
@@ -158,7 +165,7 @@ def _fitted(readings: TimedReadings, cycles: list[Cycle]) -> tuple[list[Cycle], 
             else cycle
             for cycle in cycles
         ]
-    weights[:_NUISANCE_TREND] = 0.0
+    weights[:degree] = 0.0
     return cycles, readings.values - readings.curve(design, weights)
 
 

@@ -26,7 +26,7 @@ _NOTABLE_ROUNDING = 0.01  # As a share of the variance of a step.
 
 
 class Findings:
-    """What each check found. `record` is the series without its baseline and faulty readings."""
+    """What each check found. `record` is the series without baseline, shift or faults."""
 
     def __init__(self, series: Series) -> None:
         record = checked_record(series)
@@ -114,7 +114,7 @@ class Findings:
     def jumps_p(self) -> float:
         """The Pawula check or, where that cannot be made, a failed test of reversibility."""
         # Memory and slow change give time a direction too.
-        steady = self.acf.returns and set(self.changes.findings) <= {"baseline"}
+        steady = self.acf.returns and "change" not in self.changes.findings
         if np.isnan(self.pawula.p) and self.recoverable and steady and not self.other_memory:
             p = reversibility(self.record)
             return p if p < STRICT_LEVEL else np.nan

@@ -8,8 +8,10 @@ is needed under every spectrum that the data allow, and if a random walk is not 
 Evidence is measured as a deviance: twice the logarithm of a ratio of likelihoods.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import count
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -74,11 +76,10 @@ class SlowMotion:
     def __init__(self, readings: TimedReadings, values: Floats) -> None:
         self._times, self._values = readings.times[readings.order], values[readings.order]
         blocks = min(readings.size, _BLOCKS)
-        self._firsts = np.arange(blocks) * readings.size // blocks
-        counts = np.diff(self._firsts, append=readings.size)
+        firsts = np.arange(blocks) * readings.size // blocks
+        counts = np.diff(firsts, append=readings.size)
         self._means, centres = (
-            np.add.reduceat(v, self._firsts, dtype=float) / counts
-            for v in (self._values, self._times)
+            np.add.reduceat(v, firsts) / counts for v in (self._values, self._times)
         )
         self._position = (centres - readings.start) / readings.span
         self._cosines, self._shifts, self._weights = _tables(blocks)
@@ -87,24 +88,41 @@ class SlowMotion:
 
     def level(self) -> Level:
         """The trend or the shift that is needed, if any."""
-        trends = [self._model(self._polynomials[:, :d]) for d in range(MOST_DEGREE + 1)]
-        place = self._likeliest_shift()
-        shifted = self._model(self._shifts[:, [place]])
+        trends, shifted = self._trends, self._shifted
         needed = [d for d, bar in _TERM_NEEDED.items() if trends[d].need(trends[d - 1]) > bar]
         degree = max((d for d in needed if self._returns(trends[d])), default=0)
         shifts = shifted.need(trends[0]) > _SHIFT_NEEDED and self._returns(shifted)
         if shifts and self._cost(shifted, 2) < self._cost(trends[degree], degree):
-            return Level(shift=float(self._times[self._firsts[place + 1]]), returns=True)
+            return Level(shift=self._time_of_shift(), returns=True)
         fast_share = 1 - float(np.var(self._means) / np.var(self._values))
         drift = max(needed, default=0)
         return Level(degree, None, self._returns(trends[degree]), drift, fast_share)
 
     def wave_p(self, turns: float) -> float:
         """The p-value of a wave with this many turns over the record, beside a straight line."""
-        line, angle = self._polynomials[:, :1], 2 * np.pi * turns * self._position
-        wave = self._cosines @ np.column_stack([np.cos(angle), np.sin(angle)])
-        evidence = self._model(np.hstack([line, wave])).need(self._model(line))
+        evidence = self._wave(turns).need(self._trends[1])
         return float(np.exp(-evidence / self._unevenness / 2))
+
+    def long_wave(self, known: Sequence[float], unknown: Floats) -> float | None:
+        """The turns of a wave that hardly repeats, if it fits clearly better than any trend."""
+        if self._returns(self._trends[1]):
+            return None
+        # A line and two amplitudes are fitted, and an unknown period is a fourth number.
+        numbers = dict.fromkeys(unknown.tolist(), 4) | dict.fromkeys(known, 3)
+        waves = {turns: self._wave(turns) for turns in numbers}
+        costs = {turns: self._cost(waves[turns], numbers[turns]) for turns in numbers}
+        best = min(costs, key=costs.__getitem__)
+        rivals = [*map(self._cost, self._trends, count()), self._cost(self._shifted, 2)]
+        return best if self._returns(waves[best]) and costs[best] < min(rivals) else None
+
+    @cached_property
+    def _trends(self) -> list[_Model]:
+        return [self._model(self._polynomials[:, :d]) for d in range(MOST_DEGREE + 1)]
+
+    def _wave(self, turns: float) -> _Model:
+        angle = 2 * np.pi * turns * self._position
+        wave = self._cosines @ np.column_stack([np.cos(angle), np.sin(angle)])
+        return self._model(np.hstack([self._polynomials[:, :1], wave]))
 
     def _model(self, regressors: Floats) -> _Model:
         """Weighted least squares under each spectrum, and the restricted likelihood of that."""
@@ -128,28 +146,35 @@ class SlowMotion:
     def _returns(self, model: _Model) -> bool:
         return model.against_walk > _RETURN_NEEDED * self._unevenness
 
-    def _likeliest_shift(self) -> int:
-        """The block after which a shift fits best."""
+    @cached_property
+    def _shifted(self) -> _Model:
+        """The model with a shift where it fits best."""
         weights, amplitudes, shifts = self._weights, self._amplitudes, self._shifts
         total = weights @ amplitudes**2
         explained = ((weights * amplitudes) @ shifts) ** 2 / (weights @ shifts**2)
         misfit = np.maximum(total - explained.T, 1e-12 * total + 1e-30)
-        return int(self._deviance(misfit).min(axis=1).argmin())
+        return self._model(shifts[:, [self._deviance(misfit).min(axis=1).argmin()]])
+
+    def _time_of_shift(self) -> float:
+        """That of the first reading after the cut that separates the means most clearly."""
+        sums = np.cumsum(self._values - self._values.mean(), dtype=float)[:-1]
+        before = np.arange(1.0, len(self._values))
+        return float(self._times[np.argmax(sums**2 / (before * before[::-1])) + 1])
 
     @cached_property
     def _unevenness(self) -> float:
         """How much steps that change in size, as those of a growing price do, inflate evidence."""
         steps = np.diff(self._values)
         parts = min(_PARTS, len(steps) // _PARTS)
-        sizes = np.add.reduceat(steps * steps, np.arange(parts) * len(steps) // parts, dtype=float)
+        sizes = np.add.reduceat(steps * steps, np.arange(parts) * len(steps) // parts).astype(float)
         return float(np.mean(sizes**2) / np.mean(sizes) ** 2)
 
 
 @cache
 def _tables(blocks: int) -> tuple[Floats, Floats, Floats]:
     """The cosines, their amplitudes for a shift after each block, and 1 / variance by spectrum."""
-    count = min(_COSINES, blocks - 1)
-    cosines = dct(np.eye(blocks), norm="ortho", axis=0)[1 : count + 1]
-    walk = (2 * blocks / np.pi * np.sin(np.pi * np.arange(1, count + 1) / (2 * blocks))) ** 2
+    slow = min(_COSINES, blocks - 1)
+    cosines = dct(np.eye(blocks), norm="ortho", axis=0)[1 : slow + 1]
+    walk = (2 * blocks / np.pi * np.sin(np.pi * np.arange(1, slow + 1) / (2 * blocks))) ** 2
     variances = 1 / (walk + _WIDTHS[:, None, None] ** 2) + 1 / _FLOORS[:, None] ** 2
-    return cosines, np.cumsum(cosines, axis=1)[:, :-1], 1 / variances.reshape(-1, count)
+    return cosines, np.cumsum(cosines, axis=1)[:, :-1], 1 / variances.reshape(-1, slow)

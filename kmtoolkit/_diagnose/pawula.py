@@ -21,6 +21,7 @@ from kmtoolkit._support.checks import Floats
 LEAST_STEPS = 100
 # Past this many relaxation times a diffusion can cross a barrier in one step, as a jump would.
 COARSEST = 0.75
+_SHORTEST = 0.25  # The least interval of a step that is used, as a share of the mean one.
 _CLIP = 6.0
 
 
@@ -48,6 +49,8 @@ def pawula(steps: Steps, relaxation: float) -> PawulaTest:
     grid, uniform = _uniform_noise(steps)
     start = np.interp(steps.x, grid, uniform)
     usable = _clear_of_walls(start) | bool(steps.record.period)
+    # Scaled to the usual interval, any sensor noise would make a very short step look huge.
+    usable &= steps.record.interval() > _SHORTEST * steps.record.tau
     single, double = (_scores(steps, grid, uniform, start, lag)[usable] for lag in (1, 2))
     single, double = _unit(single), _unit(double)
     if len(single) < LEAST_STEPS:

@@ -36,7 +36,7 @@ class Record:
             index += lag * np.random.default_rng(0).integers(stride, size=len(index))
             if lag == 1 and most == MOST_ANCHORS:
                 # A single jump would most likely fall between the anchors.
-                longest = np.fmax(np.abs(np.diff(series.flat)), 0).argmax()
+                longest = int(np.fmax(np.abs(np.diff(series.flat)), 0).argmax())
                 index[min(longest // stride, len(index) - 1)] = longest
         counts = np.diff(np.searchsorted(index, series.starts))
         self.index = index

@@ -16,7 +16,7 @@ import numpy as np
 from kmtoolkit._diagnose.markov import LEAST_TRIPLES, MarkovTest, whitened_sums
 from kmtoolkit._diagnose.record import sampled
 from kmtoolkit._diagnose.significance import MARKOV_LEVEL
-from kmtoolkit._diagnose.steps import EARLIER, Steps, direction
+from kmtoolkit._diagnose.steps import EARLIER, MOST_CORRELATION, Steps, direction
 from kmtoolkit._series.sensor import Sensor
 from kmtoolkit._support.checks import Floats
 
@@ -31,7 +31,6 @@ _BEYOND_LIMIT = 2.3  # Standard errors, for a chance of 1%.
 _NEARLY_WHOLE = 0.75  # An exposure of this share of the interval is most likely all of it.
 # Steps that undo each other as much as this are mostly white noise round a level that lasts.
 _WHITE_STEPS, _LASTING = -0.4, 10
-_LEAST_CORRELATION, _MOST_CORRELATION = 0.02, 0.995
 
 
 @dataclass(frozen=True)
@@ -74,15 +73,14 @@ def _modelled(steps: Steps, memory: MarkovTest) -> SensorSigns:
         return SensorSigns()
 
     columns, variance = _columns(steps)
-    slope = 1 + np.mean(steps.ahead.slopes(steps.change(0, 1)))
-    first = float(np.clip(slope, _LEAST_CORRELATION, _MOST_CORRELATION))
-    partial = float(np.corrcoef(columns[:2])[0, 1])
+    first = steps.correlation
+    partial = float(np.corrcoef(columns[0], columns[1])[0, 1])
     excess = _excess(declared, first, partial, variance, steps)
     if not clear:
         return SensorSigns(excess=excess)
 
     before = _chi_square(columns, np.zeros(len(EARLIER)))
-    guesses = [_weights(min(first * k, _MOST_CORRELATION), partial) for k in _SLOPE_DOUBT]
+    guesses = [_weights(min(first * k, MOST_CORRELATION), partial) for k in _SLOPE_DOUBT]
     after, weights = min(((_chi_square(columns, w), w) for w in guesses), key=lambda fit: fit[0])
     # The model takes the intervals to be equal, so it cannot be held against uneven ones.
     complete = after < _MISFIT_BY_CHANCE + _MISFIT_ALLOWED * before or not record.series.dt

@@ -17,8 +17,8 @@ from scipy.fft import next_fast_len, rfft
 from kmtoolkit._diagnose.timed import TimedReadings
 from kmtoolkit._support.checks import Floats
 
-FEWEST_TURNS = 2.5  # With fewer, a wave of unknown period is just a slow change.
-_MOST_CELLS = 2**22  # Bounds time and memory. A longer record is averaged to this length.
+FEWEST_TURNS = 2.5  # With fewer, a line cannot be told from the peak at zero.
+_MOST_CELLS = 2**21  # Bounds time and memory. A longer record is averaged to this length.
 _GUARD = 1.5  # The width on each side of a line that its own power fills.
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 8, 128  # On each side.
 _GROUP = 64  # Of this many fast ordinates, only the highest is tested.
@@ -32,10 +32,13 @@ class Spectrum:
         news = whiten(values)
         news -= news.mean()
         most = min(_MOST_CELLS, 16 * readings.size)
-        cell = max(readings.interval, readings.span / most)
+        merged = int(np.ceil(readings.span / readings.interval / most))
+        cell = merged * readings.interval
         # Gaps, uneven times and averaging can all put power where it does not belong.
-        self.faithful = readings.even and cell == readings.interval
-        if not self.faithful:
+        self.faithful = readings.even and merged == 1
+        if readings.even:
+            news = news if merged == 1 else np.add.reduceat(news, np.arange(0, len(news), merged))
+        else:
             cells = np.rint((readings.times[1:] - readings.start) / cell).astype(np.intp)
             news = np.bincount(cells, news).astype(np.float32)
         length = next_fast_len(2 * len(news), real=True)

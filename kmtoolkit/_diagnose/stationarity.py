@@ -26,7 +26,6 @@ _BLOCKS = 64  # The record is cut into this many parts.
 _SLOW = 3  # This many of the cosines over them count as slow,
 _FAST = 12  # and those after this many as fast.
 _LEAST_RUNS = 10
-_UNDOING = 0.08  # A correlation. Noise that gives less raises the slow waves by under a fifth.
 _LONGEST_STEP = 0.3  # In correlation times. A longer step would hide the size of the noise.
 
 
@@ -34,14 +33,13 @@ _LONGEST_STEP = 0.3  # In correlation times. A longer step would hide the size o
 class SlowWaves:
     """P-values for a slow change in the mean step, in its size, and in the pull to the centre.
 
-    `undoing` says that steps tend to undo each other, as with sensor noise. That alone makes
-    slow waves in the mean step.
+    `noisy_level_p` allows for the slow waves that sensor noise on a slow process would make.
     """
 
     level_p: float = np.nan
     size_p: float = np.nan
     pull_p: float = np.nan
-    undoing: bool = False
+    noisy_level_p: float = np.nan
 
     @property
     def p(self) -> float:
@@ -73,18 +71,24 @@ def slow_waves(steps: Steps) -> SlowWaves:
     if steps.record.size < _BLOCKS or steps.noiseless:
         return SlowWaves()
     heading, length = (steps.ahead.residual(f(steps.forward)) for f in (direction, size))
-    behind = steps.behind.residual(direction(steps.standardised(0, -1, steps.behind)[0]))
-    undoing = bool(heading @ behind > _UNDOING * heading @ heading)
     pull = heading * np.tanh(steps.x)
-    return SlowWaves(_slow_wave_p(heading), _slow_wave_p(length), _slow_wave_p(pull), undoing)
+    level, *others = map(_slow_over_fast, (heading, length, pull))
+    ratios = [level, *others, level * _slowed_by_noise(steps, heading) ** 2]
+    return SlowWaves(*fdtrc(_SLOW, _BLOCKS - 1 - _FAST, ratios).tolist())
 
 
-def _slow_wave_p(residuals: Floats) -> float:
-    """An F test of the slowest cosines against faster ones, which tolerates a short memory."""
+def _slow_over_fast(residuals: Floats) -> float:
+    """The power of the slowest cosines over that of faster ones, which tolerates a short memory."""
     sums = np.add.reduceat(residuals, np.arange(_BLOCKS) * len(residuals) // _BLOCKS)
     power = dct(sums)[1:] ** 2
-    ratio = power[:_SLOW].mean() / (power[_FAST:].mean() + 1e-12)
-    return float(fdtrc(_SLOW, len(power) - _FAST, ratio))
+    return float(power[:_SLOW].mean() / (power[_FAST:].mean() + 1e-12))
+
+
+def _slowed_by_noise(steps: Steps, heading: Floats) -> float:
+    """The rate of the process over that of its readings, if noise is why steps undo each other."""
+    behind = steps.behind.residual(direction(steps.standardised(0, -1, steps.behind)[0]))
+    partial = heading @ behind / (behind @ behind or 1.0)
+    return float(np.clip(1 - partial * (1 + 1 / steps.correlation), 0, 1))
 
 
 def time_matters(steps: Steps, design: Design) -> float:

@@ -12,6 +12,7 @@ from kmtoolkit._support.checks import Floats
 MEAN_SIZE = np.sqrt(2 / np.pi)
 _BOUND = 3.0  # Standard deviations at which a step is cut off: few Gaussian steps are longer.
 _NOISE_SAMPLE = 2048  # Steps enough to see whether there is any noise in them.
+_LEAST_CORRELATION, MOST_CORRELATION = 0.02, 0.995  # Formulas in it divide by 0 at 0 and 1.
 EARLIER = ((0, -1), (-1, -2), (-2, -3), (-3, -6))  # Earlier steps, by the offsets of their ends.
 
 
@@ -133,6 +134,12 @@ class Steps:
 
     def change(self, start: int, stop: int) -> Floats:
         return self.record.difference(self.coordinate(stop), self.coordinate(start))
+
+    @cached_property
+    def correlation(self) -> float:
+        """That of successive samples within a well: the mean slope of one against the other."""
+        slope = 1 + np.mean(self.ahead.slopes(self.change(0, 1)))
+        return float(np.clip(slope, _LEAST_CORRELATION, MOST_CORRELATION))
 
     @cached_property
     def behind(self) -> Smoother:

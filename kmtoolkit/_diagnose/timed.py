@@ -37,7 +37,8 @@ class TimedReadings:
         spare = int(np.ceil(_TAIL * len(sample)))
         low, high = sample[spare], sample[-spare - 1]
         self.scale = float(high - low) or 1.0
-        scaled = (values - (low + high) / 2) / self.scale
+        scaled = values - (low + high) / 2
+        scaled /= self.scale
         self.values = np.clip(scaled, -1, 1, out=scaled).astype(np.float32)
 
         self.interval = series.dt or float(np.median(np.abs(np.diff(self.times[:_SAMPLE]))))
@@ -61,8 +62,8 @@ class TimedReadings:
 
     def _whitener(self, before: Floats, after: Floats) -> Whitener:
         forgotten = np.mean((after - before) ** 2) / (np.var(before) + np.var(after) or 1.0)
-        forgotten = max(forgotten, _FEWEST_RELAXATIONS / self.size)
-        return Whitener(float(max(1 - forgotten, 1e-3)), self._spacing)
+        correlation = np.clip(1 - forgotten, 1e-3, 1 - _FEWEST_RELAXATIONS / self.size)
+        return Whitener(float(correlation), self._spacing)
 
     @cached_property
     def _pairs(self) -> NDArray[np.intp]:

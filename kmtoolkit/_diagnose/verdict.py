@@ -45,11 +45,14 @@ def _sampling(found: Findings) -> str:
         return f"{apart}, and no time can be given in which the series forgets its past."
     forgets = "does not forget its past within the record"
     if time < found.record.tau * found.record.pairs / 2:
-        forgets = f"forgets its past in about {time_span(series, time, 2)}"
+        doubt = "" if found.acf.returns else " or more"
+        forgets = f"forgets its past in about {time_span(series, time, 2)}{doubt}"
     if found.tau_ratio > max(2 * found.record.tau / time, RESOLVED_BELOW):
         fast = time_span(series, found.record.tau / found.tau_ratio, 2)
         forgets += f", though small changes fade in about {fast}"
-    kind = "is fine enough to follow it" if found.regime == "resolved" else "is coarse"
+    kind = "is fine enough to follow it"
+    if found.regime == "coarse":
+        kind = "is coarse: it misses part of the motion"
     return f"{apart}, and the series {forgets}. So the sampling {kind}."
 
 

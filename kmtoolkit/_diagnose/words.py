@@ -14,8 +14,10 @@ def amount(value: float) -> str:
 
 def time_span(series: Series, length: float, digits: int = 3) -> str:
     """A length of time with the series' unit, such as "2.5 hours"."""
-    unit = series.time_unit
-    return duration(float(f"{length:.{digits}g}"), unit and (recognise(unit) or unit))
+    length, unit = float(f"{length:.{digits}g}"), series.time_unit
+    if unit is None:
+        return duration(length, "time unit" if length == 1 else "time units")
+    return duration(length, recognise(unit) or unit)
 
 
 def moment(series: Series, place: int) -> str:

@@ -28,7 +28,9 @@ def test_a_trend_is_found_and_the_other_checks_look_past_it(ou, diagnose, size, 
     assert f"baseline=km.Baseline(trend={degree})" in d.advice
 
 
-@pytest.mark.parametrize(("height", "period"), [(0.5, 47.3), (0.5, 365.25), (10, 3.7), (10, 1400)])
+@pytest.mark.parametrize(
+    ("height", "period"), [(0.5, 47.3), (0.5, 365.25), (10, 3.7), (10, 1400), (3, 2400)]
+)
 def test_an_unknown_period_is_found_to_its_standard_error(ou, diagnose, height, period):
     d = diagnose(ou(N, 0.5) + height * wave(period))
     assert d.baseline.trend == 0 and len(d.baseline.periods) == 1
@@ -39,7 +41,7 @@ def test_an_unknown_period_is_found_to_its_standard_error(ou, diagnose, height, 
     assert d.correlation_time == pytest.approx(2, rel=0.2)
 
 
-@pytest.mark.parametrize("days", [730, 3000])
+@pytest.mark.parametrize("days", [500, 730, 3000])
 def test_a_season_is_a_yearly_cycle_and_no_sensor_noise(ou, days):
     d = km.diagnose(dated(ou(days, 0.25) + 4 * wave(365.25, days)))
     assert d.baseline == km.Baseline(periods=["year"])
@@ -109,7 +111,8 @@ def test_a_drifting_walk_says_that_a_trend_cannot_be_told(rng, diagnose):
 def test_a_shift_is_placed_in_time(ou, size):
     d = km.diagnose(dated(ou(N, 0.5) + size * (SHARE > 0.3)))
     assert d.shift == pytest.approx(0.3 * N, abs=0.03 * N)
-    assert d.baseline is None and d.stationary is False
+    assert list(d.findings) == ["shift"] and d.stationary is False
+    assert d.correlation_time == pytest.approx(2, rel=0.2)
     assert " 2005-" in d.findings["shift"] or " 2004-" in d.findings["shift"]
 
 
@@ -147,3 +150,9 @@ def test_a_fit_has_the_problems_that_the_diagnosis_finds(ou, change):
 @pytest.mark.parametrize("values", [[1.0, 2.0], np.ones(100), np.arange(100.0), wave(10, 100)])
 def test_nothing_is_claimed_without_random_steps(values):
     assert changes(km.Series(values, 1)).stationary is not True
+
+
+def test_a_change_of_no_simple_form_is_found_but_noise_on_a_slow_process_is_none(rng, ou):
+    assert "change" in changes(km.Series(ou(N, 0.5) + 3 * SHARE + 2 * (SHARE > 0.3), 1)).findings
+    noisy = [ou(2000, 0.01) + 0.5 * rng.normal(size=2000) for _ in range(40)]
+    assert sum(bool(changes(km.Series(values, 1)).problems) for values in noisy) <= 2

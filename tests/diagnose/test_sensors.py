@@ -94,3 +94,10 @@ def test_rounding_is_named_and_not_taken_for_memory_or_jumps(ou, diagnose, cycle
 def test_mild_rounding_is_named_but_is_no_problem(ou, diagnose):
     d = diagnose(np.round(2 * ou(20_000, 0.5)))
     assert d.rounding == 1 and "rounded to steps of 1" in d.verdict and "rounding" not in d.findings
+
+
+def test_noise_at_irregular_times_is_no_jump(rng, ou):
+    places = np.flatnonzero(rng.random(500_000) < 0.01)
+    values = ou(500_000, 0.001)[places] + 0.3 * rng.normal(size=len(places))
+    d = km.diagnose(km.Series(values, times=places * 0.001))
+    assert list(d.findings) == ["noise"] and d.measurement_noise == pytest.approx(0.3, rel=0.2)
