@@ -67,7 +67,7 @@ def assess(process: Process, estimate: Estimate, recording: Recording) -> Fit:
         fluctuations=fluctuations,
         parameter_count=len(free) + undeclared + in_baseline,
         problems=problems,
-        notes=(*series.notes, *_notes(uncertainty), *estimate.notes),
+        notes=(*recording.notes, *_notes(uncertainty), *estimate.notes),
         _uncertainty=uncertainty,
         _last_state=estimate.last_state,
     )

@@ -25,8 +25,6 @@ from kmtoolkit._support.wording import listed
 
 # A lead of 6 in BIC is odds of 20 to 1.
 CLEAR_LEAD = 6.0
-# So few candidates were each chosen for a reason, and are all fitted in full at once.
-_FEW = 4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -204,6 +202,7 @@ class Comparison(Displayed, Sequence[Fit]):
             for name, one in self.outranked.items()
             if name not in rough
         ]
+        remarks += self._recording.notes[len(self.series.notes) :]
         remarks += problem_lines([p for p in self.problems if p != self.verdict])
         return Table(self.verdict, header if rows else (), rows, remarks)
 
@@ -246,14 +245,10 @@ def compare(
     processes = _candidates(candidates)
     if isinstance(series, Mapping):
         raise InputError("compare takes one series. Compare the candidates on each part in turn.")
-    recording = Recording(series, baseline)
+    recording = Recording(series, baseline, jumps=any(p.jumps for p in processes))
     with steps("Comparing") as tick:
         contest = Contest(recording, progress or (lambda name: tick()))
-        if len(processes) > _FEW:
-            contest.screen(processes)
-        else:
-            for process in processes:
-                contest.finish(process)
+        contest.run(processes)
     outranked, excluded = frozendict(contest.outranked), frozendict(contest.excluded)
     return Comparison(tuple(contest.fits), outranked, excluded, recording)
 

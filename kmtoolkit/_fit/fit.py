@@ -79,4 +79,4 @@ def fit(
             f"shared={shared!r} needs several series, but there is one. Give a mapping, as in "
             '{"cold": s1, "warm": s2}, or s.split(4).'
         )
-    return fit_family(family, Recording(series, baseline))
+    return fit_family(family, Recording(series, baseline, jumps=bool(family.process.jumps)))

@@ -167,7 +167,8 @@ def fit_jointly(
     recordings, estimates, apart = {}, [], []
     for key, series in parts.items():
         with _naming(key):
-            recordings[key] = recording = Recording(series, baseline)
+            recording = Recording(series, baseline, jumps=bool(family.process.jumps))
+            recordings[key] = recording
             estimates.append(find_estimate(*recording.prepared(family)))
             apart.append(assess(family.process, estimates[-1], recording))
         tick()

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kmtoolkit._diagnose import changes
+from kmtoolkit._diagnose import changes, independence
+from kmtoolkit._diagnose.faults import find_faults, without
 from kmtoolkit._fit.baseline import remove_baseline
 from kmtoolkit._fit.family import Family
 from kmtoolkit._fit.level import with_level
@@ -14,12 +15,23 @@ _WITHIN_ERRORS = 4
 
 
 class Recording:
-    """A series, the baseline that was fitted to it if any, and the observations without that."""
+    """A series, the baseline that was fitted to it if any, and the observations without that.
 
-    def __init__(self, series: object, baseline: object = None) -> None:
+    If `jumps` are to be fitted, lone faulty readings become gaps, as each would pass for two.
+    """
+
+    def __init__(self, series: object, baseline: object = None, *, jumps: bool = False) -> None:
         self.series = as_series(series)
         fluctuations, self.baseline = remove_baseline(self.series, baseline)
-        self.observations = Observations(fluctuations)
+        self.observations, self.notes = Observations(fluctuations), self.series.notes
+        if jumps and independence(fluctuations).verdict == "dependent":
+            faulty = find_faults(fluctuations, self.observations.rounding).faulty
+            if len(faulty):
+                self.observations = Observations(without(fluctuations, faulty))
+                self.notes += (
+                    "Lone readings that leap away and return at once are faults and not jumps, so "
+                    f"they were left out: {len(faulty):,} in all, as km.diagnose(s).faulty lists.",
+                )
 
     @property
     def changes(self) -> tuple[str, ...]:

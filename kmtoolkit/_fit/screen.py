@@ -25,6 +25,8 @@ from kmtoolkit._fit.suitability import inside_domain, require_suitable
 from kmtoolkit._process import Process
 from kmtoolkit._support.errors import KMError
 
+# So few candidates were each chosen for a reason, and are all fitted in full at once.
+_FEW = 4
 # A candidate this far behind in its rough BIC cannot tie with the best: a clear lead, and a little.
 OUT_OF_REACH = 8.0
 # A sensor that changes the leader's log-likelihood by less than this does not change the ranking.
@@ -68,7 +70,7 @@ class Contest:
         found.sort(key=lambda one: np.nan_to_num(one.behind, nan=np.inf))
         return {one.process.name: one for one in found}
 
-    def finish(self, process: Process) -> None:
+    def _finish(self, process: Process) -> None:
         """Fit one candidate in full."""
         self._progress(process.name)
         try:
@@ -77,19 +79,23 @@ class Contest:
             self.excluded[process.name] = str(error)
         self.fits.sort(key=lambda fit: fit.bic)
 
-    def screen(self, processes: Sequence[Process]) -> None:
-        """Sort all the candidates. Those with jumps are slow to fit, so they come last."""
+    def run(self, processes: Sequence[Process]) -> None:
+        """Sort all the candidates. Those with jumps come last, and only if they are called for."""
         smooth = sorted((p for p in processes if not p.jumps), key=lambda p: len(p.parameters))
         with np.errstate(all="ignore"):
-            for process in smooth:
-                self._fit_roughly(process)
-            for process in sorted(smooth, key=self._rough_bic):
-                self._consider(process)
+            if len(processes) <= _FEW:
+                for process in smooth:
+                    self._finish(process)
+            else:
+                for process in smooth:
+                    self._fit_roughly(process)
+                for process in sorted(smooth, key=self._rough_bic):
+                    self._consider(process)
             for process in (p for p in processes if p.jumps):
                 if self.fits and not self._leaves_room_for_jumps(self.fits[0]):
                     self._bics[process] = np.nan
                 else:
-                    self.finish(process)
+                    self._finish(process)
 
     def _fit_roughly(self, process: Process) -> None:
         self._progress(process.name)
@@ -116,7 +122,7 @@ class Contest:
         if behind > OUT_OF_REACH:
             self._bics[process] = self.fits[0].bic + behind
         else:
-            self.finish(process)
+            self._finish(process)
 
     def _behind(self, process: Process, best: Fit) -> float:
         """How far the process is sure to stay behind the best in BIC, or 0 if that is not known."""
@@ -159,6 +165,8 @@ class Contest:
 
     def _leaves_room_for_jumps(self, best: Fit) -> bool:
         """Whether a share of wider steps would gain half of what two parameters cost in BIC."""
+        if not (best.rejected or best.name in self._rough):
+            self._fit_roughly(best.process)
         if best.rejected or best.name not in self._rough:
             return True
         top, steps = self._rough[best.name], self._recording.observations.reduced

@@ -143,3 +143,11 @@ def test_jumps_are_fitted_only_if_there_is_room_for_them():
     assert "no large steps" in smooth.outranked["jump_ou"].reason
     jumping = km.simulate(km.process("jump_ou", rate=0.03, size=3), 2000, 0.3, x0=0, rng=0)
     assert km.compare([*CANDIDATES, "jump_ou"], jumping).best.name == "jump_ou"
+
+
+def test_a_lone_faulty_reading_is_not_taken_for_a_jump(ou, exact):
+    values = ou(2000, 0.1)
+    values[[500, 1200]] += [8, -6]
+    found = km.compare(["ou", "jump_ou"], exact(values, 1))
+    assert (found.best.name, found.best.rejected) == ("ou", False)
+    assert "left out: 2 in all" in repr(found)
