@@ -140,6 +140,11 @@ class Comparison(Displayed, Sequence[Fit]):
         title = f" [{best.process.title}]" if best.process.title else ""
         rivals = [(fit.bic - best.bic, fit.process) for fit in self.contenders[1:]]
         rivals += [(one.behind, one.process) for one in self.outranked.values() if one.behind > 0]
+        if self.outranked and not rivals:
+            return (
+                f"{best.name} is the best candidate{title}. The data do not reject it, and they do "
+                "not call for jumps."
+            )
         if not rivals:
             return f"{best.name} is the only candidate left{title}, and the data do not reject it."
         behind, rival = min(rivals, key=lambda pair: pair[0])

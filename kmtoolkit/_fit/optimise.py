@@ -28,8 +28,8 @@ TOLERANCE = 3e-5
 CONVERGED = 0.05
 # A step that gains less than this has stalled, and so many in a row end the climb.
 STALLED, _MOST_STALLS = 1e-3, 3
-# A climb is hopeless if it must gain this many times what it expects.
-_HOPELESS = 15
+# A climb is hopeless if it must gain this many times what each of its last two steps did.
+_HOPELESS = 10
 # The first trust region cannot take D2 to zero, and the widest can triple it.
 _FIRST_RADIUS, _WIDEST_RADIUS = 0.7, 2.0
 # The scores' curvature is trusted while the gradient changes by this share of what it predicts.
@@ -124,7 +124,8 @@ class FisherScoring:
 
         It gives up once it has no hope of reaching the log-likelihood of a `rival`.
         """
-        radius, stalls, travelled = _FIRST_RADIUS, 0, 0.0
+        radius, travelled = _FIRST_RADIUS, 0.0
+        gains: list[float] = []
         last: _Taken | None = None
         for done in itertools.count():
             coordinates = Coordinates(self.family, self._scale, here.theta)
@@ -132,21 +133,22 @@ class FisherScoring:
             top = Maximum(coordinates, here, information, information, [], 0.0)
             if not coordinates.size:
                 break
+            if done > 1 and _HOPELESS * max(gains[-2:]) < rival - here.loglik:
+                return replace(top, gain=gains[-1])
             closing_in = last and (np.linalg.norm(last.step) < NEAR or done > _PATIENCE)
             if last and closing_in and not _predicted_well(last, top, gradient):
                 top = self.with_hessian(top)
                 self._work += here.work * (coordinates.size + 3) ** 2 / 2
             proposal = self._propose(top, gradient, _FIRST_RADIUS)
             top = replace(top, binding=proposal.binding, gain=proposal.expected, step=proposal.step)
-            if top.gain < tolerance or done == MOST_STEPS or stalls == _MOST_STALLS or self.spent:
-                break
-            if done and _HOPELESS * top.gain < rival - top.loglik:
+            stalled = done >= _MOST_STALLS and max(gains[-_MOST_STALLS:]) < STALLED
+            if top.gain < tolerance or done == MOST_STEPS or stalled or self.spent:
                 break
             advanced = self._advance(top, gradient, radius)
             if advanced is None:
                 break
             step, here, radius = advanced
-            stalls = stalls + 1 if here.loglik - top.loglik < STALLED else 0
+            gains.append(here.loglik - top.loglik)
             last, length = _Taken(coordinates, gradient, step), float(np.linalg.norm(step))
             travelled += length
             if travelled > 2 * NEAR:  # Many small steps outgrow a plan too.
