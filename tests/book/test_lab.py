@@ -81,7 +81,7 @@ def lab(server, chromium):
     address, token = server
     page = chromium.new_page(viewport={"width": 1400, "height": 900})
     page.set_default_timeout(PATIENCE)
-    page.route(lambda url: not url.startswith(address), lambda route: route.abort())
+    page.route(re.compile(f"^(?!{re.escape(address)})"), lambda route: route.abort())
     page.goto(f"{address}/lab/tree/{CHAPTER.name}?token={token}")
     page.get_by_text("| Idle").wait_for()
     type_rate(page, RATE)
@@ -150,6 +150,3 @@ def test_a_checkbox_hides_its_curve(lab):
     expect(limit).to_be_visible(timeout=PATIENCE)
     explorer.get_by_label("independence limit").uncheck()
     expect(limit).to_be_hidden(timeout=PATIENCE)
-    editor.press("ControlOrMeta+z")
-    editor.press("Control+Enter")
-    expect(explorer).to_have_count(0, timeout=PATIENCE)

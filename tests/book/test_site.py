@@ -49,6 +49,7 @@ def served(site):
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_works_from_a_folder_and_reads_on_a_dark_phone(page, site, name):
     page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": browser.MAX_WIDTH, "height": 844})
     faults = browser.visit(page, (site / name).as_uri(), site.as_uri())
     assert page.evaluate("document.documentElement.dataset.theme") == "dark"
     found = browser.content_faults(page) + browser.phone_faults(page)

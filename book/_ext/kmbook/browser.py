@@ -93,7 +93,8 @@ def launch(playwright: Any) -> Any:
     """Chromium: the one named by $CHROMIUM, one on the path, or Playwright's own."""
     names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     found = next(filter(None, map(shutil.which, names)), None)
-    return playwright.chromium.launch(executable_path=found)
+    # Without a graphics card Chromium would imitate one, which is slower than drawing directly.
+    return playwright.chromium.launch(executable_path=found, args=["--disable-gpu"])
 
 
 def visit(page: Any, url: str, site: str) -> list[str]:
@@ -107,7 +108,7 @@ def visit(page: Any, url: str, site: str) -> list[str]:
         faults.append(f"outside request: {route.request.url}")
         route.abort()
 
-    page.route(lambda address: not address.startswith((site, "data:", "blob:")), refuse)
+    page.route(re.compile(f"^(?!{re.escape(site)}|data:|blob:)"), refuse)
     page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
     page.on("console", lambda m: m.type == "error" and faults.append(f"{m.text} {m.location}"))
     page.goto(url, timeout=600_000)
