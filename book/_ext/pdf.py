@@ -10,7 +10,7 @@ import argparse
 import io
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from html import escape
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
@@ -43,7 +43,7 @@ def _name(page: str, anchor: str = "") -> str:
     return re.sub(r"[^\w.-]", "-", f"{page.removesuffix('.html')}--{unquote(anchor)}")
 
 
-def _article(site: Path, page: str, solutions: bool) -> Tag:
+def _article(site: Path, page: str, pages: Collection[str], solutions: bool) -> Tag:
     """A page's content, with its links and pictures made to work in the joined document."""
     article = _read(site / page).article
     for unwanted in article.select(".toctree-wrapper, .headerlink, picture source"):
@@ -60,7 +60,7 @@ def _article(site: Path, page: str, solutions: bool) -> Tag:
         target = urlsplit(urljoin(page, link["href"]))
         if target.scheme:
             continue
-        if target.path.endswith(".html"):
+        if target.path in pages:
             link["href"] = f"#{_name(target.path, target.fragment)}"
         else:
             link.unwrap()  # A file on this machine is of no use to whoever is handed the PDF.
@@ -90,7 +90,8 @@ def joined(site: Path, solutions: bool) -> tuple[str, Contents]:
         if "mathjax" not in str(script).lower():
             script.decompose()
     front.head.append(front.new_tag("link", rel="stylesheet", href="../_static/pdf.css"))
-    articles = [_article(site, page, solutions) for _, _, page in contents]
+    pages = [page for _, _, page in contents]
+    articles = [_article(site, page, pages, solutions) for page in pages]
     # Each explorer brings the same style and script, and each copy would restyle the whole book.
     shared = {
         str(e.extract()): None for article in articles for e in article.select("style, script")
@@ -113,7 +114,7 @@ def _first_pages(pdf: bytes, contents: Contents) -> dict[str, int]:
 
 
 def _with_bookmarks(pdf: bytes, contents: Contents, first: Mapping[str, int]) -> PdfWriter:
-    writer = PdfWriter(clone_from=io.BytesIO(pdf))
+    writer = PdfWriter(io.BytesIO(pdf), incremental=True)
     parents = {"": None}
     for part, heading, page in contents:
         if part not in parents:

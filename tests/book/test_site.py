@@ -161,6 +161,7 @@ def test_the_pdf_has_contents_page_numbers_and_links(chromium, site, tmp_path, m
     number = int(re.search(r"Glossary\s*(\d+)", book.pages[0].extract_text())[1])
     lines = book.pages[number - 1].extract_text().splitlines()
     assert "Glossary" in lines and str(number) in lines
+    assert book.get_destination_page_number(book.outline[-1][-1]) == number - 1
     links = [link.get_object() for sheet in book.pages for link in sheet.get("/Annots", [])]
     inner = {link["/Dest"] for link in links if "/Dest" in link}
     assert "/book-reference-glossary--drift" in inner and inner <= set(book.named_destinations)
