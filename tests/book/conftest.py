@@ -34,12 +34,21 @@ def firefox():
     return found or unavailable("No Firefox on the path.")
 
 
+@pytest.fixture(scope="module")
+def window(chromium):
+    """Shared by a module's tests, since opening a window costs more than loading a page."""
+    page = chromium.new_page()
+    page.set_default_timeout(120_000)
+    return page
+
+
 @pytest.fixture
-def page(chromium):
-    context = chromium.new_context(viewport={"width": 1400, "height": 900})
-    context.set_default_timeout(120_000)
-    yield context.new_page()
-    context.close()
+def page(window):
+    window.goto("about:blank")
+    window.unroute_all()
+    window.emulate_media(media="null", color_scheme="light")
+    window.set_viewport_size({"width": 1400, "height": 900})
+    return window
 
 
 @pytest.fixture(scope="session")

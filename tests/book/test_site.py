@@ -138,7 +138,7 @@ def test_a_downloaded_notebook_links_to_the_site(page, served):
 
 def test_printing_from_the_dark_theme_gives_dark_ink(page, site):
     page.emulate_media(color_scheme="dark")
-    browser.visit(page, (site / "book/chapters/03_two_limits.html").as_uri(), site.as_uri())
+    browser.visit(page, (site / "book/chapters/05_quadratic_noise.html").as_uri(), site.as_uri())
     curve, figure = page.locator(".km-axes .km-intrinsic").first, page.locator("article img").first
     expect(curve).to_have_css("stroke", "rgb(238, 241, 244)")
     page.emulate_media(media="print")
