@@ -34,7 +34,7 @@ def stored(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
             f"cell-{number}",
             nbformat.from_dict({"tags": tags} if tags else {}),
         )
-        if {"secret", "remove-cell"} & set(tags):
+        if "secret" in tags:
             cell.metadata["jupyter"] = {"source_hidden": True}
         if cell.cell_type == "code":
             cell.execution_count = next(counts)  # The code of solutions no longer counts.

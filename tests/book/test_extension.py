@@ -30,13 +30,12 @@ def test_figures_are_numbered_and_solutions_fold():
     found, warnings = rewritten(
         picture(),
         new_markdown_cell("**Figure.** First. <!-- alt: A\nline. -->\n\nProse."),
-        new_code_cell("assert secret", metadata={"tags": ["remove-cell"]}),
         new_markdown_cell("**Solution.** Draw it.", metadata=solution),
         picture(**solution),
         new_markdown_cell("**Figure.** Second. <!-- alt: Two lines. -->", metadata=solution),
     )
     text = " ".join(" ".join(cell.source for cell in found).split())
-    assert not warnings and "secret" not in text and "alt:" not in text
+    assert not warnings and "alt:" not in text
     assert re.search(r"Figure 4\.1.*<summary> Solution </summary>.*Figure 4\.2.*</details>$", text)
     assert "First. </figcaption></figure> Prose." in text
     assert found[1].metadata.mystnb["image"]["alt"] == "A line."

@@ -84,7 +84,7 @@ SEARCHES = {
     "Excel": "reference/data.html",
     "confidence interval": "reference/fitting.html",
     "half-life": "04_linear_drift.html",
-    "detrend": "glossary.html",
+    "detrend": "reference/changing.html",
 }
 
 

@@ -70,13 +70,13 @@ def _figures(
 def for_page(notebook: NotebookNode, chapter: str, warn: Callable[[str], None]) -> NotebookNode:
     """The executed notebook with its figures numbered within `chapter`, and its dropdowns."""
     numbers = (f"{chapter}.{n}".lstrip(".") for n in itertools.count(1))
-    kept = [cell for cell in notebook.cells if "remove-cell" not in tags(cell)]
-    for cell in kept:
+    given = notebook.cells
+    for cell in given:
         cell.metadata.pop("jupyter", None)
         if "secret" in tags(cell):
             cell.metadata["tags"].append("hide-input")
     notebook.cells = []
-    for fold, group in itertools.groupby(kept, _fold):
+    for fold, group in itertools.groupby(given, _fold):
         cells = list(group)
         if fold is None:
             notebook.cells += _figures(cells, numbers, warn)
