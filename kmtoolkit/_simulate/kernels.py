@@ -25,8 +25,7 @@ DRIFT, DIFFUSION, SLOPE, JUMP_RATE, JUMP_SIZE, JUMP_MEAN = range(6)  # What ``lo
 
 _SLACK = 1 + 1e-6  # A step may be this much too long, so that rounding leaves no sliver of time.
 _SIDE_BY_SIDE = 8  # Paths of `euler`: the processor works on one while it waits for another.
-# Compiled once, not again for each process that uses it. Only compiled code can call one.
-_helper = partial(jit, forceinline=True, no_cpython_wrapper=True)
+_helper = partial(jit, forceinline=True)  # Compiled once, not again for each process that uses it.
 
 
 class Walls(NamedTuple):

@@ -53,8 +53,8 @@ def simulate(
     scheme
         ``"exact"`` draws from the process's own sampler. ``"taylor"`` integrates to weak order 3
         (2 across kinks) and shortens its step where the process demands it. ``"auto"`` is the
-        first if there is a sampler and no exposure, else the second. ``"euler"`` is the paper's
-        scheme, at a fixed step.
+        first if there is a sampler and no exposure, else the second, with whole intervals drawn
+        from a table where steps would be many. ``"euler"`` is the paper's scheme, at a fixed step.
     sensor
         The `Sensor` that takes the readings. By default they are exact. A path from `x0` has
         rested there until time 0, so its first reading is `x0` plus the noise.

@@ -95,7 +95,8 @@ def _cached(compiled: Any) -> Any:
 
 def jit(function: Callable[..., Any], *, cache: bool = True, **options: Any) -> Any:
     """`numba.njit`, in which a division by zero gives inf or NaN as in NumPy."""
-    compiled = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, **options)
     return _cached(compiled) if cache and numba.extending.is_jitted(compiled) else compiled
 
 
