@@ -7,11 +7,11 @@ and runs that are still relaxing.
 """
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
-from kmtoolkit._diagnose.cycles import EXACT_BELOW, Cycle, find_cycles
+from kmtoolkit._diagnose.baseline import take_out
+from kmtoolkit._diagnose.cycles import find_cycles
 from kmtoolkit._diagnose.level import Level, SlowMotion
 from kmtoolkit._diagnose.record import once_per_series
 from kmtoolkit._diagnose.significance import STRICT_LEVEL
@@ -24,18 +24,17 @@ from kmtoolkit._diagnose.stationarity import (
 )
 from kmtoolkit._diagnose.steps import Steps
 from kmtoolkit._diagnose.timed import TimedReadings
-from kmtoolkit._diagnose.words import amount, as_code, moment, named_parts
+from kmtoolkit._diagnose.words import moment
 from kmtoolkit._series import Series
-from kmtoolkit._series.baseline import Baseline, Terms, Wave
+from kmtoolkit._series.baseline import Baseline, Terms
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.wording import listed
 
 _WITNESS_LEVEL = 0.002  # At which the steps must bear out a trend or a shift.
 # Sensor noise is seldom nearly as large as the signal. A fast part that is must be the process.
 _FAST_SHARE = 0.45
 _SHIFT_DOUBT = 0.005  # The share of the record on each side of a shift that may be on the other.
+_PULL_LEVEL = 0.0001  # Rare hops between wells give this test heavier tails than the others.
 _FEWEST_STEPS = 32
-_SPLIT = "Fit the parts of s.split(4) and compare them."
 
 
 @dataclass(frozen=True)
@@ -84,46 +83,49 @@ def changes(series: Series) -> Changes:
     waves = slow_waves(steps)
     readings = TimedReadings(series)
     if series.period or not readings.values.any():
-        findings = _law_changes(waves, returns=True)
-        return Changes(findings=frozendict(findings), returns=True, p=waves.p)
+        return _law_changes(waves, returns=True)
 
-    cycles, left = find_cycles(series, readings, partial(_cycle_p, series, readings))
+    cycles, left = find_cycles(series, readings)
     if cycles:
-        steps = long_steps(_with_values(series, readings, left)) or steps
-    level, shift_p = _confirmed_level(readings, left, steps)
+        steps = long_steps(readings.as_series(left)) or steps
+    level, level_p = _confirmed_level(readings, left, steps)
     # A record with a cycle is no diffusion anyway, so a steady drift may as well be a trend.
     degree = max(level.degree, level.drift if cycles else 0)
-    baseline, remainder, baseline_p, findings = None, None, np.nan, {}
-    if cycles or degree:
-        terms, weights, curve = _fit_baseline(readings, degree, cycles)
-        baseline = Baseline(degree, [cycle.name or _tidy(cycle, readings) for cycle in cycles])
-        findings["baseline"] = _baseline_sentence(series, baseline, terms, weights * readings.scale)
-        fundamentals = tuple(wave for wave in terms.waves if wave.harmonic == 1)
-        baseline_p = _baseline_p(series, replace(terms, waves=fundamentals))
-        left = readings.values - curve
-        if left.std() < EXACT_BELOW:
-            return Changes(baseline, findings=frozendict(findings), p=0.0)
-        flat = series.flat.copy()
-        flat[readings.present] -= curve * readings.scale
-        remainder = series.with_values(flat)
-        steps = long_steps(remainder) or steps
-        waves = slow_waves(steps)
-        level, shift_p = _confirmed_level(readings, left, steps)
+    if not (cycles or degree):
+        return _other_changes(series, readings, level, level_p, waves)
+
+    found = take_out(series, readings, degree, cycles)
+    rest = Changes()
+    if found.remainder is not None:
+        steps = long_steps(found.remainder) or steps
+        level, level_p = _confirmed_level(readings, found.left, steps)
+        rest = _other_changes(found.remainder, readings, level, level_p, slow_waves(steps))
+    return replace(
+        rest,
+        baseline=found.form,
+        remainder=rest.remainder or found.remainder,
+        findings=frozendict(baseline=found.sentence, **rest.findings),
+        p=float(np.fmin(found.p, rest.p)),
+    )
+
+
+def _other_changes(
+    series: Series, readings: TimedReadings, level: Level, level_p: float, waves: SlowWaves
+) -> Changes:
+    """What changes in a series that has no trend or cycle, or has them no longer."""
+    if level.shift is not None:
+        place = int(np.abs(series.flat_times - level.shift).argmin())
+        sentence = (
+            f"The level shifts at about {moment(series, place)}. Fit the two sides apart: "
+            "s.between(start, end) takes a part of the series."
+        )
+        remainder = _without_shift(series, level.shift, readings.span)
+        return Changes(None, remainder, level.shift, frozendict(shift=sentence), True, level_p)
     # Slow waves in the mean step also come from a sensor's noise on a slow process.
     wanders = not level.returns and level.fast_share > _FAST_SHARE
     if not (wanders or readings.overlap):
         waves = replace(waves, level_p=waves.noisy_level_p)
-    if level.shift is None:
-        findings |= _law_changes(waves, level.returns)
-    else:
-        place = int(np.abs(series.flat_times - level.shift).argmin())
-        findings["shift"] = (
-            f"The level shifts at about {moment(series, place)}. Fit the two sides apart: "
-            "s.between(start, end) takes a part of the series."
-        )
-        remainder = _without_shift(remainder or series, level.shift, readings.span)
-    p = float(np.fmin(baseline_p, np.fmin(shift_p, waves.p)))
-    return Changes(baseline, remainder, level.shift, frozendict(findings), level.returns, p)
+    return _law_changes(waves, level.returns)
 
 
 def _without_shift(series: Series, shift: float, span: float) -> Series:
@@ -132,27 +134,6 @@ def _without_shift(series: Series, shift: float, span: float) -> Series:
     flat[after] -= np.nanmean(flat[after]) - np.nanmean(flat[~after])
     flat[np.abs(times - shift) <= _SHIFT_DOUBT * span] = np.nan
     return series.with_values(flat)
-
-
-def _with_values(series: Series, readings: TimedReadings, values: Floats) -> Series:
-    if values is readings.values:
-        return series
-    flat = np.full(series.size, np.nan)
-    flat[readings.present] = values
-    return series.with_values(flat)
-
-
-def _baseline_p(series: Series, terms: Terms) -> float:
-    """The p-value of the terms, on steps short enough to show the fastest cycle."""
-    shortest = min((wave.period for wave in terms.waves), default=np.inf)
-    steps = long_steps(series, longest=shortest / 4)
-    return time_matters(steps, terms) if steps else 1.0
-
-
-def _cycle_p(series: Series, readings: TimedReadings, left: Floats, period: float) -> float:
-    waves = Wave(period, 1, sine=False), Wave(period, 1, sine=True)
-    terms = Terms(readings.start, readings.span, 0, waves)
-    return _baseline_p(_with_values(series, readings, left), terms)
 
 
 def _confirmed_level(readings: TimedReadings, values: Floats, steps: Steps) -> tuple[Level, float]:
@@ -169,46 +150,17 @@ def _confirmed_level(readings: TimedReadings, values: Floats, steps: Steps) -> t
     return (level, p) if p < _WITNESS_LEVEL else (Level(), np.nan)
 
 
-def _fit_baseline(
-    readings: TimedReadings, degree: int, cycles: list[Cycle]
-) -> tuple[Terms, Floats, Floats]:
-    """The terms, their weights, and their sum at each reading."""
-    waves = tuple(wave for cycle in cycles for wave in cycle.waves)
-    terms = Terms(readings.start, readings.span, degree, waves)
-    weights = readings.regress(terms.rough)
-    return terms, weights, readings.curve(terms.rough, weights)
-
-
-def _tidy(cycle: Cycle, readings: TimedReadings) -> float:
-    """The period, with the digits that keep its phase to 1e-4 turns or better over the record."""
-    digits = 5 + int(np.log10(readings.span / cycle.period))
-    return float(f"{cycle.period:.{digits}g}")
-
-
-def _baseline_sentence(series: Series, baseline: Baseline, terms: Terms, weights: Floats) -> str:
-    sizes = []
-    if terms.trend:
-        trend = Terms(0.0, 1.0, terms.trend, ())(np.linspace(0, 1, 101)) @ weights[: terms.trend]
-        how = "moves the level" if terms.trend > 1 else "rises" if weights[0] > 0 else "falls"
-        sizes.append(f"that {how} by about {amount(np.ptp(trend))} over the record")
-    for period in dict.fromkeys(wave.period for wave in terms.waves):
-        own = [False] * terms.trend + [wave.period == period for wave in terms.waves]
-        swing = np.ptp(terms(terms.start + np.linspace(0, period, 101)) @ (weights * own))
-        sizes.append(f"(about {amount(swing)} from low to high)")
-    parts = map(" ".join, zip(named_parts(series, baseline), sizes, strict=True))
-    return (
-        f"The series has {listed(parts)}. A fit that ignores this gets the rates wrong: "
-        f"give km.fit baseline={as_code(baseline)}."
-    )
-
-
-def _law_changes(waves: SlowWaves, returns: bool) -> dict[str, str]:
+def _law_changes(waves: SlowWaves, returns: bool) -> Changes:
     if waves.level_p < STRICT_LEVEL:
         what = "its level moves slowly, though no trend or cycle can be told from mere wandering"
     elif waves.size_p < STRICT_LEVEL:
         what = "its steps are larger in some parts of the record than in others"
-    elif returns and waves.pull_p < STRICT_LEVEL:
+    elif returns and waves.pull_p < _PULL_LEVEL:
         what = "it returns to its usual level faster in some parts of the record than in others"
     else:
-        return {}
-    return {"change": f"The series is not steady (not stationary): {what}. {_SPLIT}"}
+        return Changes(returns=returns, p=waves.p)
+    sentence = (
+        f"The series is not steady (not stationary): {what}. Fit the parts of s.split(4) and "
+        "compare them."
+    )
+    return Changes(findings=frozendict(change=sentence), returns=returns, p=waves.p)

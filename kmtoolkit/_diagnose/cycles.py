@@ -1,6 +1,6 @@
 """Finds the cycles of a series one by one, each in what those before it leave."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from kmtoolkit._diagnose.level import SLOW_TURNS, SlowMotion
 from kmtoolkit._diagnose.spectrum import FEWEST_TURNS, Spectrum
+from kmtoolkit._diagnose.stationarity import terms_matter
 from kmtoolkit._diagnose.timed import Design, TimedReadings
 from kmtoolkit._series import Series
 from kmtoolkit._series.baseline import NAMED_PERIODS, Terms, Wave
@@ -27,9 +28,6 @@ _REPEATS = 1.9  # With fewer turns, even a wave of known period must prove that 
 _LOW_HARMONICS = 6  # A line this many times as fast as a cycle, or fewer, is taken as part of it.
 EXACT_BELOW = 1e-5  # What is left of the values beyond this is the rounding of the arithmetic.
 
-# Given the values without the cycles so far and a period, the p-value of a second opinion.
-type Check = Callable[[Floats, float], float]
-
 
 @dataclass(frozen=True)
 class Cycle:
@@ -45,9 +43,7 @@ class Cycle:
         return [Wave(self.period, order, sine) for order in orders for sine in (False, True)]
 
 
-def find_cycles(
-    series: Series, readings: TimedReadings, check: Check
-) -> tuple[list[Cycle], Floats]:
+def find_cycles(series: Series, readings: TimedReadings) -> tuple[list[Cycle], Floats]:
     """The cycles, and the values of the readings without them."""
     cycles: list[Cycle] = []
     left = readings.values
@@ -58,7 +54,7 @@ def find_cycles(
         more = [_with_harmonics(cycle, spectrum, readings.span) for cycle in cycles]
         for cycle, level in _candidates(series, readings, spectrum, SlowMotion(readings, left)):
             extended = _joined(more, cycle, readings.span)
-            if extended != more and (level is None or check(left, cycle.period) < level):
+            if extended != more and (level is None or _steps_p(readings, left, cycle) < level):
                 more = extended
                 break
         if more == cycles:
@@ -67,6 +63,12 @@ def find_cycles(
         if left.std() < EXACT_BELOW:
             break
     return cycles, left
+
+
+def _steps_p(readings: TimedReadings, left: Floats, cycle: Cycle) -> float:
+    """A second opinion on a line: whether it helps to predict a step, given the value."""
+    terms = Terms(readings.start, readings.span, 0, tuple(cycle.waves))
+    return terms_matter(readings.as_series(left), terms)
 
 
 def _candidates(

@@ -17,6 +17,7 @@ from kmtoolkit._diagnose.significance import STRICT_LEVEL
 from kmtoolkit._diagnose.steps import Smoother, Steps, direction, size
 from kmtoolkit._diagnose.timed import Design
 from kmtoolkit._series import Series
+from kmtoolkit._series.baseline import Terms
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.statistics import sidak
 
@@ -103,6 +104,13 @@ def time_matters(steps: Steps, design: Design) -> float:
     basis = np.linalg.qr(columns.T)[0].T
     products = basis * smoother.residual(direction(scores))
     return float(chdtrc(len(products), np.sum(whitened_sums(products) ** 2)))
+
+
+def terms_matter(series: Series, terms: Terms) -> float:
+    """`time_matters`, on steps that are short enough to show the fastest cycle of the terms."""
+    shortest = min((wave.period for wave in terms.waves), default=np.inf)
+    steps = long_steps(series, longest=shortest / 4)
+    return time_matters(steps, terms) if steps else 1.0
 
 
 def runs_relax(record: Record) -> bool:

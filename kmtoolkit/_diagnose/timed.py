@@ -27,6 +27,7 @@ class TimedReadings:
     """
 
     def __init__(self, series: Series) -> None:
+        self._series = series
         flat, times = series.flat, series.flat_times
         missing = np.isnan(flat)
         self.present = ~missing if missing.any() else slice(None)
@@ -55,6 +56,12 @@ class TimedReadings:
     def order(self) -> NDArray[np.intp] | slice:
         """What puts the readings in the order of their times, where runs overlap."""
         return np.argsort(self.times, kind="stable") if self.overlap else slice(None)
+
+    def as_series(self, values: Floats) -> Series:
+        """The series with these values in place of its readings."""
+        flat = np.full(self._series.size, np.nan)
+        flat[self.present] = values
+        return self._series.with_values(flat)
 
     def whitener(self, values: Floats) -> Whitener:
         """The filter that takes out the correlation between successive `values`."""

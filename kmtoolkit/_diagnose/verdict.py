@@ -35,9 +35,14 @@ def _sampling(found: Findings) -> str:
     interval = time_span(series, found.record.tau)
     apart = f"Samples are {'' if series.dt else 'on average '}{interval} apart"
     if found.regime == "independent":
+        aside = (
+            ""
+            if found.changes.remainder is None
+            else ", if its trend, cycle or shift is left aside,"
+        )
         return (
-            f"{apart} and as good as independent: they show where the series lies, but not how it "
-            "moves."
+            f"{apart} and{aside} as good as independent: they show where the series lies, but not "
+            "how it moves."
         )
     if found.regime == "too few":
         return f"{apart}, and too few to tell whether each depends on the one before."

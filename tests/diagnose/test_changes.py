@@ -156,3 +156,10 @@ def test_a_change_of_no_simple_form_is_found_but_noise_on_a_slow_process_is_none
     assert "change" in changes(km.Series(ou(N, 0.5) + 3 * SHARE + 2 * (SHARE > 0.3), 1)).findings
     noisy = [ou(2000, 0.01) + 0.5 * rng.normal(size=2000) for _ in range(40)]
     assert sum(bool(changes(km.Series(values, 1)).problems) for values in noisy) <= 2
+
+
+@pytest.mark.parametrize("length", [2, 3, 5, 40])
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_many_short_runs_of_any_size_are_steady(ou, length, scale):
+    runs = [scale * ou(length, 0.5) for _ in range(2000 // length)]
+    assert changes(km.Series(runs, 1, missing=())).problems == ()
