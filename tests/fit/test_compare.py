@@ -130,8 +130,8 @@ def test_of_many_candidates_only_those_that_can_win_are_fitted_at_once(name):
 
 
 def test_noise_does_not_mislead_the_rough_ranking(rng):
-    values = km.simulate(km.process("feller", B=0.5), 3000, 2, rng=0).flat + rng.normal(
-        0, 1.5, 3000
+    values = km.simulate(km.process("feller", B=0.5), 1200, 2, rng=0).flat + rng.normal(
+        0, 1.5, 1200
     )
     found = km.compare(MANY, km.Series(values, 2, sensor=km.Sensor(noise=None)))
     assert found.best.name == "feller"

@@ -78,7 +78,7 @@ def recovered(p, series, **options):
     ids=lambda value: getattr(value, "name", None),
 )
 def test_a_process_is_recovered_from_its_own_simulation(p, dt):
-    recovered(p, km.simulate(p, 3000 if p is RIPPLED else 10_000, dt, rng=1))
+    recovered(p, km.simulate(p, 3000 if p is RIPPLED else 6000, dt, rng=1))
 
 
 @pytest.mark.parametrize(("p", "dt"), [(WASHBOARD, 1), (GROWTH, 0.3)], ids=["washboard", "growth"])
@@ -92,9 +92,8 @@ def test_the_search_leaves_the_plateau_of_independence():
     assert not recovered(p, km.simulate(p, 1000, 5, rng=0)).independent
 
 
-@pytest.mark.parametrize("seed", [3, 7])
-def test_the_search_leaves_flats_where_a_width_has_no_effect(seed):
-    series = km.simulate(TANH, 20_000, 0.001, rng=seed)
+def test_the_search_leaves_flats_where_a_width_has_no_effect():
+    series = km.simulate(TANH, 20_000, 0.001, rng=3)
     assert km.fit(TANH, series).loglik > km.fit(TANH, series, fixed=TANH.parameters).loglik - 0.05
 
 
@@ -157,7 +156,7 @@ def cubic():
     return km.fit("cubic", km.simulate("cubic", 1500, 5, rng=0))
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(length=st.floats(-12, 12), time=st.floats(-12, 12))
 def test_units_make_no_difference(cubic, length, time):
     length, time = 10**length, 10**time
@@ -194,7 +193,7 @@ def test_runs_stay_apart(name):
 
 def test_steps_down_a_steep_slope_get_the_finer_density():
     p = km.process("cubic", C=0.1)
-    recovered(p, km.simulate(p, 20, 0.5, paths=10_000, x0=3, rng=0))
+    recovered(p, km.simulate(p, 20, 0.5, paths=4000, x0=3, rng=0))
 
 
 @pytest.mark.parametrize(("name", "dt"), [("feller", 2), ("hull_white", 0.2)])

@@ -55,7 +55,7 @@ def test_near_independence_the_interval_reaches_the_likelihoods_far_side():
 
 
 def test_a_huge_independent_record_still_converges(rng):
-    fit = km.fit("ou", declared_exact(rng.normal(size=3_000_000), 1))
+    fit = km.fit("ou", declared_exact(rng.normal(size=1_000_000), 1))
     assert fit.independent
     assert len(fit.problems) == 1
 

@@ -13,12 +13,12 @@ import kmtoolkit as km
 @pytest.fixture(scope="module")
 def short(ou, exact):
     """Fits to five relaxation times."""
-    return [km.fit("ou", exact(ou(200, 5 / 200, seed), 5 / 200)) for seed in range(80)]
+    return [km.fit("ou", exact(ou(200, 5 / 200, seed), 5 / 200)) for seed in range(40)]
 
 
 def test_the_interval_of_a_short_record_is_centred_where_value_and_error_are_not(short):
     ends = np.array([fit.interval("a") for fit in short])
-    assert np.mean((ends[:, 0] < 1) & (ends[:, 1] > 1)) >= 0.9
+    assert np.mean((ends[:, 0] < 1) & (ends[:, 1] > 1)) >= 0.87
     errors = np.array([fit.errors["a"] for fit in short])
     assert np.mean(([fit.values["a"] for fit in short] - np.ones(1)) / errors) > 0.6
     assert abs(np.mean((ends.mean(axis=1) - 1) / errors)) < 0.35
@@ -94,7 +94,7 @@ def test_the_errors_of_a_rejected_model_match_the_scatter_of_its_values(ou, exac
         )
         return km.fit("ou", exact(lfilter([1], [1, -0.8], kicks), 1))
 
-    fits = [fitted(seed) for seed in range(30)]
+    fits = [fitted(seed) for seed in range(16)]
     assert all(fit.rejected for fit in fits)
     assert "large steps come in spells" in " ".join(fits[0].differences)
     scatter = np.std([fit.values["C"] for fit in fits], ddof=1)

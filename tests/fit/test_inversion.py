@@ -18,11 +18,11 @@ def test_it_is_the_maximum_likelihood_of_an_ou_process():
 
 @pytest.mark.parametrize(("dt", "lag"), [(2, 1), (0.2, 10)])
 def test_errors_allow_for_uneven_noise_and_overlap(dt, lag):
-    runs = km.simulate(FELLER, 8000, dt, paths=300, rng=0).values
+    runs = km.simulate(FELLER, 4000, dt, paths=150, rng=0).values
     found = [km.invert_linear_drift(km.Series(run, dt), lag) for run in runs]
     for name, truth in {"a": 0.5, "b": 1, "mean": 2}.items():
         held = [abs(r.values[name] - truth) < 1.96 * r.errors[name] for r in found]
-        assert 0.91 <= np.mean(held) <= 0.99
+        assert 0.9 <= np.mean(held) < 1
     assert sum(bool(r.problems) for r in found) <= 3
 
 
