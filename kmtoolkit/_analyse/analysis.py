@@ -40,7 +40,7 @@ class Results:
         self.faulty, self.cleaned = self.diagnosis.faulty, self.diagnosis.cleaned
         self.shift: Shift | None = None
         if self.diagnosis.shift is not None:
-            self.cleaned, self.shift = without_shift(self.diagnosis)
+            self.cleaned, self.shift = without_shift(self.cleaned, self.diagnosis.shift)
             self.diagnosis = diagnose(self.cleaned)
         self.fluctuations, self.baseline = self._without_baseline(baseline)
 

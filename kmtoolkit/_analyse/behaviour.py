@@ -39,10 +39,16 @@ class Behaviour:
         if fit:
             with suppress(KMError):
                 motion = self._walk(fit) if results.wanders else self._settled(fit)
-        self.shows_motion = bool(motion)
-        self.sentences = [*(motion or self._scatter()), *self._changes()]
+        self.shows_motion = bool(motion) or (results.wanders and results.diagnosis.recoverable)
+        headline, *rest = motion or self._scatter()
+        self.sentences = [headline, *self._changes(), *rest]
         if fit:
             self.sentences += [*self._jumps(fit), *self._noise(fit)]
+
+    @property
+    def _subject(self) -> str:
+        name = self.labels.name
+        return f"Apart from {self.course}, {name.replace('The ', 'the ')}" if self.course else name
 
     def _say(self, what: str, quantity: Derived, unit: str | None = None) -> Answer:
         self.answers.append(Answer(what, quantity, self.labels.unit if unit is None else unit))
@@ -73,8 +79,8 @@ class Behaviour:
             f"course in about {back}."
             if self.course
             else f"{name} returns to {usual} in about {back}.",
-            "Chance keeps pushing it away, and it is pulled back. The return time is how long two "
-            "thirds of a departure take to fade, on average.",
+            "Chance keeps pushing the series away, and it is pulled back. The return time is how "
+            "long two thirds of a departure take to fade, on average.",
             self._spread(),
         ]
 
@@ -96,8 +102,7 @@ class Behaviour:
 
         lower = self._say("Lower level", self._level(fit, well(0)))
         upper = self._say("Upper level", self._level(fit, well(-1)))
-        apart = f"Apart from {self.course}, " if self.course else ""
-        said = [f"{apart}{self.labels.name} switches between two levels, {lower} and {upper}."]
+        said = [f"{self._subject} switches between two levels, {lower} and {upper}."]
         unit = self.labels.time_units
         if fit.process.jumps:
             time = fit.derive(lambda p: 2 * stationary(p).relaxation_time)
@@ -113,29 +118,30 @@ class Behaviour:
     def _walk(self, fit: Fit) -> list[str]:
         tau, labels = self.results.diagnosis.tau, self.labels
         step = fit.derive(lambda p: np.sqrt(2 * tau * p._as_diffusion.D2(self.middle)))
-        size = self._say(f"Typical change in {labels.span(tau)}", step)
-        apart = f"Apart from {self.course}, " if self.course else ""
-        said = [
-            f"{apart}{labels.name} wanders like a random walk, by typically {size} in "
-            f"{labels.span(tau)}.",
-            "It shows no clear return to any usual level, so no such level and no return time can "
-            "be given. Its changes add up: over 100 times as long, it moves about 10 times as far.",
-        ]
+        said = self._wandering(step)
         push = fit.derive(lambda p: p.D1(self.middle))
         if self.results.candidates is None and push.known and np.prod(push.interval) > 0:
             unit = f"{labels.unit} per {labels.time_unit}".strip()
             said.append(f"On average it changes by {self._say('Average change', push, unit)}.")
         return said
 
+    def _wandering(self, step: Derived) -> list[str]:
+        span = self.labels.span(self.results.diagnosis.tau)
+        size = self._say(f"Typical change in {span}", step)
+        return [
+            f"{self._subject} wanders like a random walk, by typically {size} in {span}.",
+            "It shows no clear return to any usual level, so no such level and no return time can "
+            "be given. Its changes add up: in 100 times as long, it moves about 10 times as far.",
+        ]
+
     def _scatter(self) -> list[str]:
         """What can be said with no model of the motion."""
         results, name = self.results, self.labels.name
-        if results.wanders:
+        if results.wanders and results.diagnosis.recoverable:
             steps = np.subtract(*results.fluctuations.transitions()[1::-1])
-            square, span = average(steps**2), self.labels.span(results.diagnosis.tau)
+            square = average(steps**2)
             size = measured(np.sqrt(square.value), square.error / (2 * np.sqrt(square.value)))
-            said = self._say(f"Typical change in {span}", size)
-            return [f"{name} wanders, by typically {said} in {span}.", self._spread()]
+            return self._wandering(size)
         level = self._say("Average", average(results.fluctuations.flat))
         moves = f"follows {self.course} around" if self.course else "scatters around"
         memory = {
@@ -161,8 +167,8 @@ class Behaviour:
         if shift := self.results.shift:
             size = self._say("Shift of level", shift.size)
             said.append(
-                f"At {moment(series, shift.place)} its level shifts for good, by {size}. The level "
-                "above is the one before the shift."
+                f"At {moment(series, shift.place)} its level shifts for good, by {size}. The other "
+                "levels given here are those before the shift."
             )
         if baseline:
             names = named_parts(series, baseline.form)

@@ -97,7 +97,7 @@ def is_linear(process: Process) -> bool:
 
 def as_random_walk(best: Fit) -> Fit:
     """The fit with the same noise, and a steady push in place of any pull towards a level."""
-    p, push = best.process, sp.Symbol("push", real=True)
+    p, push = best.process, sp.Symbol("mu", real=True)
     noise = sp.Tuple(p.diffusion, *(p.jumps.parts if p.jumps else ())).free_symbols - {x}
     walk = Process(
         "random_walk",
@@ -107,7 +107,7 @@ def as_random_walk(best: Fit) -> Fit:
         {push: 0.0} | {symbol: p.parameters[symbol.name] for symbol in sorted(noise, key=str)},
         jumps=p.jumps,
         constraints=[limit for limit in p.constraints if limit.free_symbols <= noise],
-        domain=p.domain,
+        domain=None if p.domain.free_symbols else p.domain,
         title="Random walk" + " with jumps" * bool(p.jumps),
         description="Random kicks that add up, with nothing to pull the series back.",
     )

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmtoolkit._diagnose import Diagnosis
 from kmtoolkit._fit.derive import Derived
 from kmtoolkit._fit.short_record import Z95
 from kmtoolkit._series import Series
@@ -12,8 +11,6 @@ from kmtoolkit._support.checks import Floats
 
 # Enough stretches to judge their scatter, and few enough that each outlasts the series' memory.
 _STRETCHES = 20
-# A shift is placed to within this many correlation times.
-_NEARBY = 5
 
 
 class Shift(NamedTuple):
@@ -35,17 +32,9 @@ def average(values: Floats) -> Derived:
     return measured(float(values.mean()), float(np.std(means, ddof=1) / np.sqrt(len(means))))
 
 
-def without_shift(diagnosis: Diagnosis) -> tuple[Series, Shift]:
-    """The series with all that follows its shift moved back to the level before, and the shift."""
-    series, time = diagnosis.cleaned, diagnosis.shift or 0.0
-    times, values = series.flat_times, series.flat
-    # The diagnosis places the shift only roughly. It is the largest step that way nearby.
-    way = np.nanmean(values[times >= time]) - np.nanmean(values[times < time])
-    reach = min(_NEARBY * np.fmax(diagnosis.correlation_time, diagnosis.tau), np.ptp(times) / 50)
-    steps = np.where(np.abs(times[1:] - time) <= reach, np.sign(way) * np.diff(values), np.nan)
-    if not np.isnan(steps).all():
-        time = float(times[1 + np.nanargmax(steps)])
-    later = times >= time
+def without_shift(series: Series, time: float) -> tuple[Series, Shift]:
+    """The series with all from `time` on moved back to the level before, and the shift."""
+    later = series.flat_times >= time
     before, after = average(series.flat[~later]), average(series.flat[later])
     size = measured(after.value - before.value, float(np.hypot(before.error, after.error)))
     levelled = series.with_values(series.flat - size.value * later)

@@ -64,7 +64,7 @@ def verdict(results: Results) -> Verdict:
     if not behaviour.shows_motion or results.series.problems:
         level, trust = "stop", "The figures above are plain summaries, which need no model."
     elif cautions:
-        level, trust = "caution", "The number after ± is the likely error, but bear this in mind."
+        level, trust = "caution", "The number after ± is the likely error, but bear in mind:"
     else:
         level = "sound"
         trust = (
@@ -89,7 +89,7 @@ def verdict(results: Results) -> Verdict:
 def _plain(finding: str) -> str:
     """A finding without its technical asides, and without the sentences that are about code."""
     sentences = re.split(
-        r"(?<=\.) (?=[A-Z]|km\.)", re.sub(r" \((it is|they are) [^)]*\)", "", finding)
+        r"(?<=\.) (?=[A-Z]|km\.)", re.sub(r" \((it is|they are|not) [^)]*\)", "", finding)
     )
     return " ".join(s for s in sentences if not re.search(r"\bkm\.|\bs\.\w|fixed=", s))
 
@@ -110,6 +110,7 @@ def _cautions(results: Results, behaviour: Behaviour) -> Iterator[str]:
         yield "The series seems to make sudden jumps, which the model leaves out."
     if fit.rejected:
         own = [line for line in fit.differences if line not in findings.values()]
+        own = [line for line in own if not ("memory" in line and "memory" in findings)]
         yield (
             " ".join(
                 [
@@ -150,7 +151,9 @@ def _allowances(results: Results, behaviour: Behaviour) -> Iterator[str]:
     if fit.sensor.exposure and (declared.exposure or (d.sensor and d.sensor.exposure)):
         exposure = fit.sensor.exposure
         span = (
-            "the time since the one before" if isinstance(exposure, str) else labels.span(exposure)
+            "the time since the one before"
+            if isinstance(exposure, str)
+            else labels.span(exposure, 2)
         )
         yield f"Averaging: each reading is like an average over {span}, which smooths the series."
     if "rounding" in d.findings:

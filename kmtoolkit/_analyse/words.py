@@ -69,9 +69,9 @@ class Labels:
         countable = units.recognise(self.time_unit) or self.time_unit == "time unit"
         return self.time_unit + "s" * bool(countable)
 
-    def span(self, length: float) -> str:
+    def span(self, length: float, digits: int = 3) -> str:
         """A length of time that is known well, such as "1 hour"."""
-        number = f"{float(f'{length:.3g}'):,.10g}"
+        number = f"{float(f'{length:.{digits}g}'):,.10g}"
         return f"{number} {self.time_unit if number == '1' else self.time_units}"
 
     def rough(self, value: float, spread: float | None = None) -> str:

@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 
 from kmtoolkit._analyse.analysis import Results
 from kmtoolkit._analyse.limits import ORDERS
-from kmtoolkit._plot import diagnosis, plot, series
+from kmtoolkit._plot import diagnosis, plot
 from kmtoolkit._plot.canvas import house_style
-from kmtoolkit._support.checks import Floats
+from kmtoolkit._plot.series import value_label
 
 type Figures = dict[str, list[str]]
 
@@ -34,19 +34,19 @@ def figures(a: Results, parts: Iterable[str] | None = None) -> Figures:
 
 
 def _series(a: Results) -> list[str]:
-    """The whole record with any course that it follows, a close-up and the distribution."""
-
-    def course(times: Floats) -> Floats:
-        level = np.nanmean(a.fluctuations.flat) + (a.baseline(times) if a.baseline else 0)
-        return level + (a.shift.size.value * (times >= a.shift.time) if a.shift else 0)
-
-    level = course if a.baseline or a.shift else None
-    return images([WIDE, PANEL, PANEL], lambda ax: series.show_one(a.series, ax, level))
+    """The whole record with any baseline, a close-up and the distribution."""
+    drawn = [a.series, a.baseline] if a.baseline and not a.shift else [a.series]
+    return images([WIDE, PANEL, PANEL], lambda ax: plot(*drawn, ax=ax))
 
 
 def _estimate(a: Results) -> list[str]:
+    def draw(axes: list[Axes]) -> None:
+        plot(a.estimate, a.limits, ax=axes)
+        for ax in axes:
+            ax.set_xlabel(value_label(a.series) + " − baseline" * bool(a.baseline))
+
     found = a.estimate is not None and np.isfinite(a.estimate[1]).any()
-    return panels(len(ORDERS), a.estimate, a.limits) if found else []
+    return images([PANEL] * len(ORDERS), draw) if found else []
 
 
 def _reconstruction(a: Results) -> list[str]:
@@ -77,7 +77,7 @@ def images(sizes: list[tuple[float, float]], draw: Callable[[list[Axes]], object
         draw([figure.add_subplot() for figure in sheets])
         for figure in sheets:
             # Laid out once and for all, a figure is drawn once and not twice.
-            figure.tight_layout(pad=0.3)
+            figure.tight_layout(pad=0.6)
             figure.set_layout_engine(None)
         return [_data_url(figure) for figure in sheets]
 
