@@ -27,6 +27,9 @@ parts:
       - file: book/chapters/12_recovering
       - file: book/chapters/13_choosing_a_model
       - file: book/chapters/14_real_sensor
+      - file: book/chapters/15_jumps
+      - file: book/chapters/16_changing_process
+      - file: book/chapters/17_answers
       - file: book/chapters/18_real_series
   - caption: Your own work
     numbered: 1
