@@ -98,7 +98,7 @@ class FilterLikelihood:
         cells = choose_cells(dynamics, lamperti, readings, blur)
         if cells and blur.exposure < np.inf and not _kalman_suits_jumps(dynamics, readings, blur):
             walk = Walk(dynamics, lamperti, cells)
-            if np.all(np.diff(walk.x) > 0) and np.isfinite(walk.dx).all():
+            if walk.usable:
                 self.cells, self._grid = cells, GridFilter(walk, cells, readings, blur)
         if self._grid:
             self.error = self._grid.crowding**2
@@ -158,12 +158,15 @@ class FilterLikelihood:
         if self.exact:
             return self._linear(dynamics, blur, values, with_cdf)
         lamperti = self.lamperti(dynamics)
-        if not lamperti.usable:
+        walk = (
+            Walk(dynamics, lamperti, self._grid.cells) if self._grid and lamperti.usable else None
+        )
+        if not (walk.usable if walk else lamperti.usable):
             nothing = np.full(len(values), np.nan)
             return Filtered(np.full(len(values), -np.inf), nothing, (np.nan, np.nan))
-        if not self._grid:
+        if not (self._grid and walk):
             return self._local(dynamics, lamperti, blur, values, with_cdf)
-        found = self._grid.run(Walk(dynamics, lamperti, self._grid.cells), blur, values, with_cdf)
+        found = self._grid.run(walk, blur, values, with_cdf)
         least = np.log(_LOST / readings.extent.spread)
         if self._lost is None:
             lost = np.flatnonzero((found.log_density < least) | self._grid.too_soon)

@@ -68,9 +68,14 @@ class Walk:
         share = np.exp(exact - at_ends) / self.h
         share -= np.expm1(np.minimum(log_mass[[1, -2]] - at_ends, 5)) / 24
         log_mass[[0, -1]] += np.log(np.maximum(share, 0.5))
-        self.log_mass = log_mass + math.log(self.h)
+        self.log_mass = log_mass + np.log(self.h)
         self._up = np.append(np.exp(np.minimum(log_flow - log_mass[:-1], 200)), 0)
         self._down = np.append(0, np.exp(np.minimum(log_flow - log_mass[1:], 200)))
+
+    @property
+    def usable(self) -> bool:
+        """False if the cells have collapsed, as when a wall has moved over them."""
+        return bool(np.all(np.diff(self.x) > 0) and np.isfinite(self.dx).all())
 
     def index(self, y: Floats) -> Floats:
         """The fractional index of the cell at `y`."""
