@@ -1,6 +1,7 @@
 """Conditional moments of any process, with the domain, mesh and time step chosen and checked."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -21,6 +22,7 @@ from kmtoolkit._theory.stationary import stationary
 
 TOLERANCE = 1e-6
 _USELESS = 1e-3  # Past this relative error a value is withheld.
+_HOPELESS = 0.1  # Past this one, rounding is to blame more often than the mesh.
 _BUDGET = 200_000  # Elements times steps times orders: about a second.
 _FULL_MATRIX_COST = 3
 _FIRST_STEPS = 8
@@ -104,7 +106,7 @@ def _divergence(p: Process, order: int, infinite: int, total: int) -> list[str]:
 def _floors(m: Floats, width: float) -> Floats:
     """Sizes below which an odd moment counts as zero, from m shaped (order, ...)."""
     k = np.arange(len(m)).reshape(-1, *[1] * (m.ndim - 1))
-    spread = np.fmin(np.sqrt(np.abs(2 * m[2])), width)  # The second moment may diverge.
+    spread = np.fmin(np.sqrt(np.abs(2 * m[2])), width) if len(m) > 2 else width / 3
     return 1e-4 * (k % 2) * spread**k / factorial(k) + 1e-300
 
 
@@ -127,23 +129,32 @@ def _best(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats
     ways = both_ways(p, x0[[0, -1]], tau)
     low, high = x0[0] - ways[0].typical, x0[-1] + ways[1].typical
     long = p._as_diffusion.D2((low + high) / 2) * tau > _LONG * (high - low) ** 2
-    if p.jumps:
+    if long and p.jumps:
         # Rounding grows with tau, but the moments stop changing once the start is forgotten.
         with suppress(NotAvailable):
-            tau = min(tau, _FORGOTTEN * stationary(p).relaxation_time) if long else tau
-        return _in_parts(p, x0, tau, top, centred)
-    result = np.full((3, max(top, 2) + 1, len(x0)), np.inf)
-    solvers = [_on_a_chain, _in_parts] if long else [_in_parts]
-    if not long and np.median(np.abs(p.D1(x0, 1))) * tau > _LONG:
-        solvers.append(_on_a_chain)
-    for solver in solvers:
-        failed = np.flatnonzero(result[2, 1 : top + 1].max(axis=0) > TOLERANCE)
-        if len(failed):
-            with suppress(NotAvailable):  # The chain needs a steady state.
-                found = solver(p, x0[failed], tau, top, centred)
-                result[..., failed] = np.where(
-                    found[2] <= result[2][:, failed], found, result[..., failed]
-                )
+            tau = min(tau, _FORGOTTEN * stationary(p).relaxation_time)
+    result = np.full((3, top + 1, len(x0)), np.inf)
+
+    def failures(allowed: float = TOLERANCE) -> Floats:
+        return np.flatnonzero(result[2, 1:].max(axis=0) > allowed)
+
+    def attempt(solver: Callable[..., Floats], points: Floats) -> None:
+        if len(points):
+            found, known = solver(p, x0[points], tau, top, centred)[:, : top + 1], result[..., points]
+            result[..., points] = np.where(found[2] <= known[2], found, known)
+
+    if not long:
+        attempt(_on_elements, failures())
+    if not p.jumps and len(failures(_HOPELESS)):
+        with suppress(NotAvailable):  # The chain needs a steady state.
+            attempt(_on_a_chain, failures())
+            if not len(failures(_USELESS)):
+                return result
+    # Points that fail together may succeed in narrower groups, each with a mesh of its own.
+    for groups in (1, 2, 4) if long else (2, 4):
+        if len(x0) >= groups:
+            for part in np.array_split(failures(), groups):
+                attempt(_on_elements, part)
     return result
 
 
@@ -160,28 +171,14 @@ def _relative(errors: Floats, m: Floats, width: float) -> Floats:
     return np.nan_to_num(errors / (np.abs(m) + 100 * _floors(m, width)), nan=np.inf)
 
 
-def _in_parts(
-    p: Process, x0: Floats, tau: float, top: int, centred: bool, retries: int = 2
-) -> Floats:
-    """Points that fail together may succeed in narrower groups, each with a mesh of its own."""
-    result = np.array(_converge(p, x0, tau, top, centred))
-    failed = np.flatnonzero(result[2, 1 : top + 1].max(axis=0) > TOLERANCE)
-    if retries and len(failed) and len(x0) > 1:
-        for part in np.array_split(failed, min(2, len(failed))):
-            result[..., part] = _in_parts(p, x0[part], tau, top, centred, retries - 1)
-    return result
-
-
-def _converge(
-    p: Process, x0: Floats, tau: float, top: int, centred: bool
-) -> tuple[Floats, Floats, Floats]:
+def _on_elements(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats:
     """Refine until a cruder solution on a smaller domain agrees. Rows are orders from zero."""
     domain = Domain(p, x0, tau, top)
     edges = domain.first_mesh
-    solved = max(top, 2)  # The second moment is the yardstick for the first.
     width = 3 * domain.typical + x0[-1] - x0[0]
     # Far out on a heavy tail, (x(t) - x)^k is so large that its rounding would swamp the answer.
     heavy = np.ptp(domain.walls) > _HEAVY_TAIL * width
+    solved = top if heavy else max(top, 2)  # The second moment is the yardstick for the first.
     origin = None if centred else 0.0
     if centred and heavy:
         origin = float(np.median(x0))
@@ -195,6 +192,8 @@ def _converge(
         return np.array([shifted_moment(m * scale, origin - x0, k) for k in range(len(m))]) / scale
 
     steps, allowed, spent, previous = _FIRST_STEPS, _FIRST_ROUGHNESS, 0, np.inf
+    if centred and heavy:
+        allowed = _LEAST_ROUGHNESS  # The shift from the origin to each start costs digits.
     while True:
         values, terms = solve(p, edges, DEGREE, steps, tau, solved, origin)
         spent += (len(edges) + 10) * steps * solved * (_FULL_MATRIX_COST if p.jumps else 1)
@@ -212,7 +211,8 @@ def _converge(
         change = np.abs(fine - at_starts(smaller, terms))
         relative = _relative(change, fine, width)
         worst = relative[1 : top + 1].max()
-        stalled = steps >= 32 and previous / 2 < worst < 0.1
-        if exhausted or stalled or worst <= TOLERANCE:
-            return fine * scale, change * scale, relative
-        steps, allowed, previous = 2 * steps, max(allowed / 5, _LEAST_ROUGHNESS), worst
+        stalled = (steps >= 32 and previous / 2 < worst < _HOPELESS) or abs(worst / previous - 1) < 1e-3
+        if exhausted or stalled or worst <= TOLERANCE or (heavy and worst > _HOPELESS):
+            return np.array([fine * scale, change * scale, relative])
+        stricter = np.clip(10 * worst / TOLERANCE, 5, 100)
+        steps, allowed, previous = 2 * steps, max(allowed / stricter, _LEAST_ROUGHNESS), worst

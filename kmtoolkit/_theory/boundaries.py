@@ -61,6 +61,19 @@ def _both(p: Process) -> tuple[Boundary, Boundary]:
     return _classify(p, low, high), _classify(p, high, low)
 
 
+@lru_cache(maxsize=256)
+def steep_walls(p: Process) -> tuple[float, ...]:
+    """The reflecting ends at which D2 vanishes more slowly than the distance, as sqrt(x) does."""
+    found = []
+    for end, inward in zip(_both(p), (1, -1), strict=True):
+        if end.kind == "regular" and math.isfinite(end.position):
+            nearest = 1e-9 * abs(end.position) or 1e-30
+            near, far = p.D2(end.position + inward * nearest * np.array([1, math.e]))
+            if near > 0 and _LEAST_POWER < math.log(far / near) < 1 - _LEAST_POWER:
+                found.append(end.position)
+    return tuple(found)
+
+
 def _classify(p: Process, end: float, other: float) -> Boundary:
     side = 1.0 if end > other else -1.0
     if math.isinf(end):

@@ -16,7 +16,7 @@ from kmtoolkit._support.checks import Floats
 from kmtoolkit._theory.answer import Answer
 from kmtoolkit._theory.density import StationaryDensity
 from kmtoolkit._theory.landmarks import with_landmarks
-from kmtoolkit._theory.mesh import with_layers
+from kmtoolkit._theory.mesh import towards_steep_walls, with_layers
 from kmtoolkit._theory.operators import DEGREE, Operators
 from kmtoolkit._theory.panels import NODES, quadrature, romberg
 
@@ -132,7 +132,8 @@ class _Exposure:
         fixed = np.array([low, high, *(kink for kink in p.kinks if low < kink < high)])
         apart = np.abs(loose[:, None] - fixed).min(axis=1) > length / 4
         edges = np.union1d(fixed, loose[apart & (low < loose) & (loose < high)])
-        return with_layers(p, with_landmarks(p, edges), self.exposure)
+        edges = towards_steep_walls(p, with_landmarks(p, edges), rungs=4)
+        return with_layers(p, edges, self.exposure)
 
     def _shares(self, operators: Operators) -> Floats:
         """The stationary mass that belongs to each node."""
@@ -185,7 +186,7 @@ class _Exposure:
 
 
 def _occupied(density: StationaryDensity, top: int, width: float) -> Floats:
-    """The range outside which the process is too rarely to matter, or the walls if they are near."""
+    """The range that the process hardly ever leaves, or the walls if they are near."""
     points, walls = density.points.ravel(), np.array(density.process.bounds)
     # A moment that the steady state lacks is still finite over one interval.
     power = min([top, *(end.decay / 2 for end in density.ends if math.isinf(end.position))])

@@ -18,7 +18,7 @@ from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import NoSteadyState, NotAvailable
 from kmtoolkit._theory import mesh
-from kmtoolkit._theory.boundaries import Boundary, boundaries
+from kmtoolkit._theory.boundaries import Boundary, boundaries, steep_walls
 from kmtoolkit._theory.density import StationaryDensity, require_steady_state
 from kmtoolkit._theory.jumps import jump_range
 from kmtoolkit._theory.landmarks import with_landmarks
@@ -91,12 +91,12 @@ class JumpDensity(StationaryDensity):
         self._peak, self._width = marks[3], marks[4] - marks[2]
         ends = [jump_range(p, marks[-side], side, 0.0, 10) for side in (0, 1)]
         ends = [
-            wall if abs(wall - end) < self._width else end
+            wall if abs(wall - end) < self._width or wall in steep_walls(p) else end
             for wall, end in zip(p.bounds, ends, strict=True)
         ]
         fixed = np.r_[ends, [k for k in p.kinks if ends[0] < k < ends[1]]]
         apart = np.abs(marks[:, None] - fixed).min(axis=1) > self._width / 10
-        return with_landmarks(p, np.union1d(fixed, marks[apart]))
+        return mesh.towards_steep_walls(p, with_landmarks(p, np.union1d(fixed, marks[apart])))
 
     def _solved(self, operators: Operators, generator: Floats) -> tuple[Floats, Piecewise]:
         """The mass at each node, and the density."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._theory.boundaries import steep_walls
 from kmtoolkit._theory.landmarks import with_landmarks
 from kmtoolkit._theory.panels import subdivide
 from kmtoolkit._theory.reach import Reach
@@ -36,20 +37,28 @@ def first_mesh(p: Process, x0: Floats, tau: float, ways: list[Reach], walls: Flo
     gaps = np.diff(edges)
     sliver = np.r_[False, gaps[1:-1] < 0.1 * np.minimum(gaps[:-2], gaps[2:]), False]
     drop = np.r_[False, sliver] | np.r_[sliver & np.isin(edges[1:], fixed), False]
-    return with_layers(p, with_landmarks(p, edges[~drop | np.isin(edges, fixed)]), tau)
+    edges = with_landmarks(p, edges[~drop | np.isin(edges, fixed)])
+    return with_layers(p, towards_steep_walls(p, edges), tau)
+
+
+def towards_steep_walls(p: Process, edges: Floats, rungs: int = 12) -> Floats:
+    """Close in on them by thirds. Much thinner elements would cost the solution its digits."""
+    for wall, room in zip(edges[[0, -1]], edges[[1, -2]] - edges[[0, -1]], strict=True):
+        if wall in steep_walls(p):
+            edges = np.union1d(edges, wall + room / 3.0 ** np.arange(1, rungs + 1))
+    return edges
 
 
 def with_layers(p: Process, edges: Floats, tau: float) -> Floats:
     """Add thin elements where reflection at a wall bends the solution."""
     walls, extra = edges[[0, -1]], []
     noise = p.D2(walls)
-    layers = 8 * np.fmin(np.sqrt(noise * tau), noise / np.abs(p.D1(walls)))
+    layers = np.fmin(np.sqrt(noise * tau), noise / np.abs(p.D1(walls)))
     for wall, layer, room in zip(walls, layers, edges[[1, -2]] - walls, strict=True):
-        if 1e-11 * abs(wall) < layer < abs(room) / 2:
-            depths = layer * 4.0 ** np.arange(
-                math.log(abs(room) / 2 / layer, 4) if wall in p.bounds else 1
-            )
-            extra += [wall + math.copysign(depth, room) for depth in depths]
+        # At a mere cut the bend is slight, and only must not ripple inwards.
+        depths = layer * (8 * 4.0 ** np.arange(40) if wall in p.bounds else np.array([6.0, 20, 60]))
+        if layer > 1e-12 * abs(wall):
+            extra += list(wall + np.copysign(depths[depths < abs(room) / 1.5], room))
     return np.sort(np.append(edges, extra))
 
 

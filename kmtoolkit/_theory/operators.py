@@ -7,8 +7,10 @@ from numpy.polynomial import legendre
 
 from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._theory.boundaries import boundaries, steep_walls
 from kmtoolkit._theory.jumps import jump_matrices
-from kmtoolkit._theory.panels import gauss, quadrature
+from kmtoolkit._theory.landscape import CLOSEST
+from kmtoolkit._theory.panels import NODES, gauss, quadrature, running_integral
 
 DEGREE, CHECK_DEGREE = 12, 10
 MOST_DENSE_ELEMENTS = 110  # A full matrix of more takes seconds to factorise.
@@ -24,6 +26,19 @@ def _basis(degree: int) -> tuple[np.ndarray, ...]:
     points = gauss(degree + 1)[0]
     values, slopes = legendre.legval(points, terms), legendre.legval(points, legendre.legder(terms))
     return nodes, weights, terms.T, values, slopes.T
+
+
+def _level_with_the_same_mass(p: Process, wall: float, edge: float, decay: float) -> float:
+    """The constant D2 that, with no drift, holds the process's mass from a wall to an edge."""
+    distances = abs(edge - wall) * 2.0 ** np.arange(-130, 1)
+    distances = distances[distances >= min(CLOSEST * abs(wall), distances[-2])]
+    inward = np.sign(edge - wall)
+    points, weights = quadrature(distances, NODES)
+    noise = p.D2(wall + inward * points)
+    force = inward * p.D1(wall + inward * points) / noise
+    exponent, at_edges = running_integral(force, distances, len(points))
+    rest = np.exp(at_edges[0]) * distances[0] / (decay * p.D2(wall + inward * distances[0]))
+    return float(distances[-1] / ((weights * np.exp(exponent) / noise).sum() + rest))
 
 
 class Operators:
@@ -55,9 +70,17 @@ class Operators:
         for kink in set(p.kinks) & set(edges[1:-1]):
             left, right = p.D2(kink + np.array([-1, 1]) * max(4e-16 * abs(kink), 1e-100))
             self.scale[edges[:-1] >= kink] *= left / right if right else 1.0
+        drift, noise, slope = p.D1(points), p.D2(points), p.D2(points, 1)
+        at_walls = np.nan_to_num(p.D2(edges[[0, -1]])) * (edges[[0, -1]] == p.bounds)
+        for side, inner in ((0, edges[1]), (-1, edges[-2])):
+            if edges[side] in steep_walls(p):
+                # No polynomial reflects there. The thin last element becomes a plain one that
+                # holds the same stationary mass.
+                level = _level_with_the_same_mass(p, edges[side], inner, boundaries(p)[side].decay)
+                drift[side], noise[side], slope[side], at_walls[side] = 0, level, 0, level
+                self.scale[side] *= p.D2(inner) / level
         weights = weights * self.scale
-        drift, noise = p.D1(points) * weights, p.D2(points) * weights
-        advection = drift - p.D2(points, 1) * weights
+        drift, noise, advection = drift * weights, noise * weights, (drift - slope) * weights
 
         def form(test: Floats, weight: Floats, trial: Floats) -> Floats:
             return (test * weight[:, None, :]) @ trial
@@ -69,9 +92,8 @@ class Operators:
         self.previous = form(values, drift, values.T) + form(values, 2 * noise / half, slopes)
         self.second = form(values, noise, values.T)
         # A true wall reflects: m_k' = -m_(k-1). A mere cut takes the gentler m_k' = 0.
-        walls = np.nan_to_num(p.D2(edges[[0, -1]])) * (edges[[0, -1]] == p.bounds)
-        self.previous[0, 0, 0] += walls[0]
-        self.previous[-1, -1, -1] -= walls[1] * self.scale[-1, 0]
+        self.previous[0, 0, 0] += at_walls[0] * self.scale[0, 0]
+        self.previous[-1, -1, -1] -= at_walls[1] * self.scale[-1, 0]
         self.mass = np.bincount(self.index.ravel(), (half * self.scale * lumped).ravel())
 
     def jumps(self, top: int) -> Floats:

@@ -46,7 +46,7 @@ def summed_outwards(areas: Floats, origin: int) -> Floats:
 
 
 def romberg(results: np.ndarray) -> np.ndarray:
-    """The limit of results whose error is a series in the square of a step that halves each time."""
+    """The limit of results for ever halved steps, whose error is a series in the step squared."""
     for j in range(1, len(results)):
         results = results[1:] + np.diff(results, axis=0) / (4**j - 1)
     return results[0]

@@ -83,7 +83,11 @@ def reach(p: Process, start: float, side: int, tau: float) -> Reach:
     speed, noise = abs(float(p.D1(start))), float(p.D2(start))
     lengths = (math.sqrt(max(noise, 0) * tau), noise / speed if speed else 0, speed * tau)
     scales = tuple(s for s in lengths if 0 < s < math.inf) or (1e-9,)
-    nearest = max(0.05 * min(*scales, gap or math.inf), 1e-11 * abs(start), 1e-14 * max(scales))
+    # However long tau is, the survey must start within the width of a well.
+    bend = abs(float(p.D1(start, 1)))
+    well = math.sqrt(noise / bend) if noise > 0 and 0 < bend < math.inf else math.inf
+    nearest = max(0.05 * min(*scales, gap or math.inf), 1e-14 * max(scales))
+    nearest = max(min(nearest, well / 4), 1e-11 * abs(start))
     largest = max(*scales, abs(start), gap if math.isfinite(gap) else 0)
     # Most surveys end early, so try a short one first.
     for farthest in (1e2 * largest, 1e30 * largest):

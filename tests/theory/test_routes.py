@@ -118,6 +118,7 @@ def test_overflow_spares_the_lower_orders():
 
 def test_failure_to_converge_is_reported(monkeypatch):
     monkeypatch.setattr(backward, "_BUDGET", 1)
+    monkeypatch.setattr(backward, "_HOPELESS", np.inf)
     c = km.coefficients(km.process("cubic", C=1e-7), np.linspace(-1, 1, 41), 80, ORDERS)
     assert "did not converge" in c.problems[0]
     assert np.isnan(c[2]).any()
@@ -269,3 +270,15 @@ def test_the_backward_equation_finds_a_narrow_well():
     *_, (values, _) = long_time_moments(km.stationary(p)._density, np.zeros(1), 2.0, 1, False)
     assert km.moments(p, 0, 2, 1)[1] == pytest.approx(values[1, 0], rel=1e-5)
     assert values[1, 0] > 0.3
+
+
+@pytest.mark.parametrize("power", [0.1, 0.5, 0.8])
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_wall_reflects_where_the_noise_vanishes_slowly(power, side):
+    domain = HALF_LINE if side > 0 else sp.Interval(-sp.oo, 0)
+    p = km.Process("steep", side * 0.1 - x, (side * x) ** power / 2, {}, domain=domain)
+    x0 = np.sort(side * np.array([0.2, 1.8]))
+    values, _ = next(long_time_moments(km.stationary(p)._density, x0, 1.0, 2, centred=True))
+    c = km.coefficients(p, x0, 1.0)
+    assert not c.problems
+    assert_allclose([c[1], 2 * c[2]], values[1:], rtol=2e-6)
