@@ -201,3 +201,11 @@ def test_a_function_with_no_derivative_is_refused_clearly():
 def test_the_start_of_a_name_suggests_the_name():
     with pytest.raises(km.InputError, match="Did you mean 'quadratic_noise'"):
         km.process("Qu")
+
+
+def test_a_spline_is_evaluated_piece_by_piece():
+    pieces = [(r * x**k, x < k) for k in range(6)]
+    p = km.Process("spline", sp.Piecewise(*pieces, (-1, True)), 1, {r: 2})
+    assert p.D1([[-3, 0.5], [2, 9]]).tolist() == [[2, 1], [16, -1]]
+    assert p.D1(1.5) == 4.5
+    assert p.D1(1.5, 1) == 6

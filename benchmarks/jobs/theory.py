@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.integrate import quad
 from scipy.linalg import expm
 
 import kmtoolkit as km
@@ -66,7 +67,32 @@ def linear(round_):
     )
 
 
+def _crossing_by_quadrature(noise):
+    def outer(y):
+        def inner(z):
+            return math.exp(((y * y - 1) ** 2 - (z * z - 1) ** 2) / (4 * noise))
+
+        return quad(inner, -3, y, epsabs=0, points=[-1])[0]
+
+    return quad(outer, -1, 1, epsabs=0)[0] / noise
+
+
+def passage(round_):
+    noise = nudged(0.25 / 30, round_)
+    p = km.process("cubic", a=-1, b=1, C=noise)
+    return Trial(
+        lambda: km.passage_time(p, -1, 1), lambda t: abs(t / _crossing_by_quadrature(noise) - 1)
+    )
+
+
+def nested_quadrature(round_):
+    return Trial(lambda: _crossing_by_quadrature(nudged(0.25 / 30, round_)))
+
+
 JOBS = [
+    Job(
+        "passage_time: a barrier of 30 C", {"kmtoolkit": passage, "nested quad": nested_quadrature}
+    ),
     Job("coefficients: cubic, 200 points", {"kmtoolkit": ours, "expm of 800 cells": dense}, 10),
     Job("coefficients: feller, 1,000 points", {"kmtoolkit": linear}),
 ]

@@ -249,6 +249,7 @@ class Scene:
             curves[traces.LIMITS[checks.choice("limit", limit, traces.LIMITS)]] = {"method": limit}
         results = {}
         common: dict[str, Any] = {"x0": x0, "tau": tau, "orders": orders}
+        common["tolerance"] = 1e-3  # Finer than a pixel.
         for label, options in curves.items():
             try:
                 results[label] = coefficients(p, **common | options)

@@ -16,6 +16,7 @@ from kmtoolkit._support.errors import NotAvailable
 x = sp.Symbol("x", real=True)
 tau = sp.Symbol("tau", positive=True)
 
+_MANY_PIECES = 5
 _AS_LAMBDIFY = {"fully_qualified_modules": False, "inline": True, "allow_unknown_functions": True}
 
 
@@ -27,6 +28,31 @@ class _Printer(NumPyPrinter):
 
     def _print_Or(self, expr: sp.Or) -> str:
         return f"({' | '.join(f'({self._print(part)})' for part in expr.args)})"
+
+    def _print_Piecewise(self, expr: sp.Piecewise) -> str:
+        """sympy computes every piece at every point, which is slow for a spline."""
+        if len(expr.args) < _MANY_PIECES:
+            return super()._print_Piecewise(expr)
+        pieces = []
+        for value, condition in expr.args:
+            names = "".join(f"{symbol}, " for symbol in value.free_symbols)
+            pieces.append(
+                f"({self._print(condition)}, lambda {names}: {self._print(value)}, ({names}))"
+            )
+        return f"_by_pieces({', '.join(pieces)})"
+
+
+def _by_pieces(*pieces: tuple[Any, Callable[..., Any], tuple[Any, ...]]) -> Any:
+    """Each piece is a condition, a function and its arguments. The first that holds counts."""
+    arrays = [a for met, _, given in pieces for a in (met, *given) if getattr(a, "ndim", 0)]
+    shape = np.broadcast_shapes(*{array.shape for array in arrays})
+    result, left = np.full(shape, np.nan), np.ones(shape, bool)
+    for met, function, given in pieces:
+        if (here := left & met).any():
+            parts = (np.broadcast_to(a, shape)[here] if getattr(a, "ndim", 0) else a for a in given)
+            result[here] = function(*parts)
+            left = left & ~here
+    return result
 
 
 class _SpecialPrinter(_Printer, SciPyPrinter):
@@ -45,7 +71,8 @@ def numpy_function(expr: sp.Basic, arguments: tuple[sp.Symbol, ...]) -> Callable
     try:
         # Given by name, NumPy would be imported with all its submodules.
         module, printer = ("scipy", _SpecialPrinter) if special else (np, _Printer)
-        return sp.lambdify(stand_ins, plain, module, printer(_AS_LAMBDIFY), docstring_limit=0)
+        modules = [{"_by_pieces": _by_pieces}, module]
+        return sp.lambdify(stand_ins, plain, modules, printer(_AS_LAMBDIFY), docstring_limit=0)
     except NotImplementedError:
         raise NotAvailable(
             f"NumPy and SciPy cannot evaluate {expr!s:.200}. Write the process with functions "

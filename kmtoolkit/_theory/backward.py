@@ -26,14 +26,14 @@ _HOPELESS = 0.1  # Past this one, rounding is to blame more often than the mesh.
 _BUDGET = 200_000  # Elements times steps times orders: about a second.
 _FULL_MATRIX_COST = 3
 _FIRST_STEPS = 8
-_FIRST_ROUGHNESS, _LEAST_ROUGHNESS = 3e-7, 1e-10  # What an element's last terms may amount to.
+_FIRST_ROUGHNESS, _LEAST_ROUGHNESS = 0.3, 1e-4  # An element's last terms, against the tolerance.
 _HEAVY_TAIL = 300  # A domain this many times wider than the paths' range has a heavy tail.
 _LONG = 100  # A tau is long if noise could cross the paths' range, or relax, so many times in it.
 _FORGOTTEN = 80  # After so many relaxation times, no start is remembered.
 
 
 def numerical_moments(
-    p: Process, x0: Floats, tau: float, orders: tuple[int, ...], centred: bool
+    p: Process, x0: Floats, tau: float, orders: tuple[int, ...], centred: bool, tolerance: float
 ) -> tuple[dict[int, Floats], dict[int, Floats], list[str]]:
     """Return <(x - x0)^k> (or <x^k>), its error, and the problems met, for sorted `x0`."""
     # A path that starts on an end that it cannot leave stays there.
@@ -45,6 +45,7 @@ def numerical_moments(
     values = {k: np.zeros(len(x0)) if centred else x0**k for k in orders}
     errors = {k: np.zeros(len(x0)) for k in orders}
     problems: list[str] = []
+    useless = max(_USELESS, 10 * tolerance)
     jobs: dict[tuple[int, int], list[int]] = {}
     for k in orders:
         # The moment is finite, or has a plateau, on x0[first:last].
@@ -57,15 +58,15 @@ def numerical_moments(
             jobs.setdefault((first, len(x0) - last), []).append(k)
     for (first, last), group in jobs.items():
         with np.errstate(all="ignore"):
-            found, change, relative = _best(p, x0[first:last], tau, max(group), centred)
+            found, change, relative = _best(p, x0[first:last], tau, max(group), centred, tolerance)
         for k in group:
-            values[k][first:last] = np.where(relative[k] < _USELESS, found[k], np.nan)
+            values[k][first:last] = np.where(relative[k] < useless, found[k], np.nan)
             errors[k][first:last] = change[k]
-            if failed := np.count_nonzero(~(relative[k] <= TOLERANCE)):
+            if failed := np.count_nonzero(~(relative[k] <= tolerance)):
                 problems.append(
                     f"The solver did not converge for order {k} at {failed} of {len(x0)} points: "
                     f"the relative error is up to {relative[k].max():.0e}, and values worse than "
-                    f"{_USELESS:g} are NaN. Try a narrower range of x0, a shorter tau, or "
+                    f"{useless:g} are NaN. Try a narrower range of x0, a shorter tau, or "
                     "method='weak_noise' if the noise is very weak."
                 )
     return values, errors, problems
@@ -124,7 +125,7 @@ def _roughness(values: Floats, terms: Floats, least: Floats, width: float) -> Fl
     return np.nan_to_num(last[: len(least)] / size, nan=1.0)[1:].max(axis=(0, 1))
 
 
-def _best(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats:
+def _best(p: Process, x0: Floats, tau: float, top: int, centred: bool, tolerance: float) -> Floats:
     """Values, errors and relative errors, by order and start, from the solver that suits tau."""
     ways = both_ways(p, x0[[0, -1]], tau)
     low, high = x0[0] - ways[0].typical, x0[-1] + ways[1].typical
@@ -135,12 +136,15 @@ def _best(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats
             tau = min(tau, _FORGOTTEN * stationary(p).relaxation_time)
     result = np.full((3, top + 1, len(x0)), np.inf)
 
-    def failures(allowed: float = TOLERANCE) -> Floats:
+    def failures(allowed: float = tolerance) -> Floats:
         return np.flatnonzero(result[2, 1:].max(axis=0) > allowed)
 
     def attempt(solver: Callable[..., Floats], points: Floats) -> None:
         if len(points):
-            found, known = solver(p, x0[points], tau, top, centred)[:, : top + 1], result[..., points]
+            found, known = (
+                solver(p, x0[points], tau, top, centred, tolerance)[:, : top + 1],
+                result[..., points],
+            )
             result[..., points] = np.where(found[2] <= known[2], found, known)
 
     if not long:
@@ -148,7 +152,7 @@ def _best(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats
     if not p.jumps and len(failures(_HOPELESS)):
         with suppress(NotAvailable):  # The chain needs a steady state.
             attempt(_on_a_chain, failures())
-            if not len(failures(_USELESS)):
+            if not len(failures(max(_USELESS, tolerance))):
                 return result
     # Points that fail together may succeed in narrower groups, each with a mesh of its own.
     for groups in (1, 2, 4) if long else (2, 4):
@@ -158,11 +162,13 @@ def _best(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats
     return result
 
 
-def _on_a_chain(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats:
+def _on_a_chain(
+    p: Process, x0: Floats, tau: float, top: int, centred: bool, tolerance: float
+) -> Floats:
     scale = factorial(np.arange(max(top, 2) + 1))[:, None]
     for values, errors in long_time_moments(stationary(p)._density, x0, tau, max(top, 2), centred):
         relative = _relative(errors / scale, values / scale, np.inf)
-        if relative[1 : top + 1].max() <= TOLERANCE:
+        if relative[1 : top + 1].max() <= tolerance:
             break
     return np.array([values, errors, relative])
 
@@ -171,7 +177,9 @@ def _relative(errors: Floats, m: Floats, width: float) -> Floats:
     return np.nan_to_num(errors / (np.abs(m) + 100 * _floors(m, width)), nan=np.inf)
 
 
-def _on_elements(p: Process, x0: Floats, tau: float, top: int, centred: bool) -> Floats:
+def _on_elements(
+    p: Process, x0: Floats, tau: float, top: int, centred: bool, tolerance: float
+) -> Floats:
     """Refine until a cruder solution on a smaller domain agrees. Rows are orders from zero."""
     domain = Domain(p, x0, tau, top)
     edges = domain.first_mesh
@@ -191,9 +199,10 @@ def _on_elements(p: Process, x0: Floats, tau: float, top: int, centred: bool) ->
             return m
         return np.array([shifted_moment(m * scale, origin - x0, k) for k in range(len(m))]) / scale
 
-    steps, allowed, spent, previous = _FIRST_STEPS, _FIRST_ROUGHNESS, 0, np.inf
-    if centred and heavy:
-        allowed = _LEAST_ROUGHNESS  # The shift from the origin to each start costs digits.
+    # The shift from an origin to each start costs digits.
+    least_roughness = _LEAST_ROUGHNESS * tolerance
+    allowed = least_roughness if centred and heavy else _FIRST_ROUGHNESS * tolerance
+    steps, spent, previous = _FIRST_STEPS, 0, np.inf
     while True:
         values, terms = solve(p, edges, DEGREE, steps, tau, solved, origin)
         spent += (len(edges) + 10) * steps * solved * (_FULL_MATRIX_COST if p.jumps else 1)
@@ -211,8 +220,10 @@ def _on_elements(p: Process, x0: Floats, tau: float, top: int, centred: bool) ->
         change = np.abs(fine - at_starts(smaller, terms))
         relative = _relative(change, fine, width)
         worst = relative[1 : top + 1].max()
-        stalled = (steps >= 32 and previous / 2 < worst < _HOPELESS) or abs(worst / previous - 1) < 1e-3
-        if exhausted or stalled or worst <= TOLERANCE or (heavy and worst > _HOPELESS):
+        stalled = (steps >= 32 and previous / 2 < worst < _HOPELESS) or abs(
+            worst / previous - 1
+        ) < 1e-3
+        if exhausted or stalled or worst <= tolerance or (heavy and worst > _HOPELESS):
             return np.array([fine * scale, change * scale, relative])
-        stricter = np.clip(10 * worst / TOLERANCE, 5, 100)
-        steps, allowed, previous = 2 * steps, max(allowed / stricter, _LEAST_ROUGHNESS), worst
+        stricter = np.clip(10 * worst / tolerance, 5, 100)
+        steps, allowed, previous = 2 * steps, max(allowed / stricter, least_roughness), worst

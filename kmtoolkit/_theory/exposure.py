@@ -20,8 +20,7 @@ from kmtoolkit._theory.mesh import towards_steep_walls, with_layers
 from kmtoolkit._theory.operators import DEGREE, Operators
 from kmtoolkit._theory.panels import NODES, quadrature, romberg
 
-_TOLERANCE = 1e-3  # Between two solutions. The finer one is usually ten times better or more.
-_DOUBTFUL, _USELESS = 5e-3, 5e-2  # Past these relative errors a value is flagged, and withheld.
+_DOUBTFUL, _USELESS = 5, 50  # Past so many allowed differences a value is flagged, and withheld.
 _FINENESS = (0.75, 1.0, 1.5, 2.25, 3.4, 5.0)  # Each solution is checked against the one before.
 _WAVES = 14.0  # The highest wave number, times the width of the narrowest peak in the readings.
 _ELEMENT = 2.2  # The length of an element, in widths of that peak.
@@ -39,9 +38,12 @@ def exposed_moments(
     orders: tuple[int, ...],
     noise: float,
     exposure: float,
+    tolerance: float,
 ) -> Answer:
     """<(next reading - reading)^k>, refined until two solutions agree."""
     top = max(*orders, 2)
+    allowed = math.sqrt(tolerance)  # A finer solution has up to twice the digits of a cruder one.
+    flagged, useless = min(_DOUBTFUL * allowed, 0.05), min(_USELESS * allowed, 0.1)
     problem = _Exposure(density, readings, tau, top, noise, exposure)
     k = np.arange(top + 1)[:, None]
     with np.errstate(all="ignore"):
@@ -51,18 +53,18 @@ def exposed_moments(
             errors = np.abs(values - cruder)
             size = np.abs(values) + 0.1 * (k % 2) * np.abs(values[2]) ** (k / 2)
             relative = np.where(share > 0, np.nan_to_num(errors / size, nan=np.inf), np.inf)
-            if relative[list(orders)][:, share > _RARE].max(initial=0) <= _TOLERANCE:
+            if relative[list(orders)][:, share > _RARE].max(initial=0) <= allowed:
                 break
             if problem.work > _BUDGET:
                 break
     problems = []
-    if doubtful := np.count_nonzero((relative[list(orders)] > _DOUBTFUL).any(axis=0)):
+    if doubtful := np.count_nonzero((relative[list(orders)] > flagged).any(axis=0)):
         problems.append(
             f"At {doubtful} of {len(readings)} points the values through the exposure are not "
-            f"good to {_DOUBTFUL:.1%}, and those worse than {_USELESS:.0%} are NaN. Such readings "
+            f"good to {flagged:.1%}, and those worse than {useless:.0%} are NaN. Such readings "
             "hardly ever occur, or lie very near a wall. Keep x0 where the data are."
         )
-    values = np.where(relative < _USELESS, values, np.nan)
+    values = np.where(relative < useless, values, np.nan)
     return Answer(
         "numerical", {n: values[n] for n in orders}, problems, {n: errors[n] for n in orders}
     )

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import hermite_e, legendre
 from scipy import linalg
 lazy from scipy.optimize import brentq
-lazy from scipy.sparse.linalg import LinearOperator, eigs
+lazy from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
 
 from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
@@ -28,7 +28,6 @@ from kmtoolkit._theory.panels import Piecewise
 
 _TOLERANCE = 1e-7  # What an element's last terms may amount to, against the density there.
 _FAINT = 1e-9  # An element with less mass is resolved only against this much.
-_EMPTY = 1e-17  # The mass that a last element may hold.
 _RESOLVED = 1e-14  # Beyond the last element with so much mass, the density is a guess.
 _USELESS = 1e-4  # If a cruder solution differs by more, nothing is given.
 _NEAREST = 1e-10  # In widths of the density: how near a singular wall the elements go.
@@ -75,10 +74,17 @@ class JumpDensity(StationaryDensity):
                 "too rarely, or it has too much fine structure. Use stronger noise or longer jumps."
             )
         # Power laws stand in for a singular wall's element, and for tails lost in rounding.
-        held = masses > _RESOLVED
+        held = masses > self._least_mass
+        held &= np.abs(masses - check) < 0.05 * masses
         held[[0, -1]] &= np.diff(edges)[[0, -1]] > _NEAREST * self._width
         first, last = np.flatnonzero(held)[[0, -1]]
         self.edges = edges[first : last + 2]
+
+    @property
+    def _least_mass(self) -> float:
+        """The wide elements of a heavy tail collect more rounding."""
+        heavy = any(math.isinf(end.position) and end.decay <= _LIGHT_TAIL for end in self.ends)
+        return 1000 * _RESOLVED if heavy else _RESOLVED
 
     def _first_mesh(self) -> Floats:
         """From the steady state of the diffusion that has the same D1 and D2 overall."""
@@ -122,7 +128,8 @@ class JumpDensity(StationaryDensity):
         better = mesh.refined(p, edges, excess)
         for side, wall in zip((0, -1), p.bounds, strict=True):
             distance = edges[side] - self._peak
-            if masses[side] > _EMPTY and edges[side] != wall and abs(distance) < _FAR * self._width:
+            occupied = masses[side] > self._least_mass / 100 and abs(distance) < _FAR * self._width
+            if occupied and edges[side] != wall:
                 growth = 4 if self.ends[side].decay < 10 else 1.5  # A power law goes on for long.
                 farther = self._peak + growth * distance
                 kinks = [k for k in p.kinks if (k - edges[side]) * (farther - k) > 0]
@@ -151,7 +158,10 @@ class JumpDensity(StationaryDensity):
         return points[np.abs(self.slope(points)) * self._width > 1e-5 * self._pdf(points)]
 
     def moment(self, order: int, about: float = 0.0) -> float:
-        """NaN if the moment rests on tails that are too faint to be known."""
+        """NaN if the moment rests on tails too faint to be known. There is never a plateau."""
+        for end in self.ends[::-1]:
+            if math.isinf(end.position) and order >= end.decay:
+                return math.copysign(1, end.position) ** order * math.inf
         result = super().moment(order, about)
         with np.errstate(all="ignore"):
             shares = self.weights * np.abs(self.points - about) ** order
@@ -175,13 +185,18 @@ class JumpDensity(StationaryDensity):
         for generator in (self.generator, self._crude_generator):
             shift, resolvent = self._resolvent(generator)
             start = np.random.default_rng(0).standard_normal(len(generator))
-            values = eigs(resolvent, count + 2, v0=start, tol=1e-10, return_eigenvectors=False)
+            try:
+                values = eigs(
+                    resolvent, count + 1, v0=start, maxiter=20, tol=1e-9, return_eigenvectors=False
+                )
+            except ArpackNoConvergence:
+                values = np.full(count + 1, np.nan)
             rates = np.sort((1 / values).real - shift)[1 : count + 1]
             found.append(np.minimum(rates, min(end.continuum for end in self.ends)))
         if not np.allclose(*found, rtol=10 * _USELESS, atol=0):
             raise NotAvailable(
-                f"The {count} slowest rates of {self.process.name!r} did not converge. Ask for "
-                "fewer: with jumps, only the first few can be resolved."
+                f"The {count} slowest rates of {self.process.name!r} cannot be resolved. With jumps "
+                "only the first few can, and none on a heavy tail. Try autocorrelation(tau)."
             )
         return found[0]
 

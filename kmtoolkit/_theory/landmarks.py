@@ -14,10 +14,10 @@ from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.expressions import derivative, x
 from kmtoolkit._theory.landscape import coefficients_of, sign_changes
+from kmtoolkit._theory.panels import with_rungs
 
 DOUBLINGS = 2.0 ** np.arange(-130, 130)  # Distances that span any units a process may have.
 _NOTICEABLE = 0.25  # The change in an argument that marks the width of its feature.
-_TOO_WIDE = 4  # A panel so many times wider than its distance from a feature might miss it.
 _MOST = 200  # For each argument; a periodic one has no end of them.
 
 
@@ -67,11 +67,5 @@ def with_landmarks(p: Process, edges: Floats) -> Floats:
     """Add edges that double their distance from each feature, where the panels are too wide."""
     for centre, width in landmarks(p).items():
         steps = width * DOUBLINGS[DOUBLINGS >= 1]
-        rungs, distances = centre + np.r_[-steps, 0, steps], np.r_[steps, width, steps]
-        inside = (edges[0] < rungs) & (rungs < edges[-1])
-        rungs, distances = rungs[inside], distances[inside]
-        at = np.searchsorted(edges, rungs)
-        clearance = np.minimum(edges[at] - rungs, rungs - edges[at - 1])
-        needed = (np.diff(edges)[at - 1] > _TOO_WIDE * distances) & (clearance > distances / 10)
-        edges = np.union1d(edges, rungs[needed])
+        edges = with_rungs(edges, centre + np.r_[-steps, 0, steps], np.r_[steps, width, steps])
     return edges

@@ -9,7 +9,7 @@ from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._theory.boundaries import steep_walls
 from kmtoolkit._theory.landmarks import with_landmarks
-from kmtoolkit._theory.panels import subdivide
+from kmtoolkit._theory.panels import subdivide, with_rungs
 from kmtoolkit._theory.reach import Reach
 
 
@@ -51,15 +51,15 @@ def towards_steep_walls(p: Process, edges: Floats, rungs: int = 12) -> Floats:
 
 def with_layers(p: Process, edges: Floats, tau: float) -> Floats:
     """Add thin elements where reflection at a wall bends the solution."""
-    walls, extra = edges[[0, -1]], []
+    walls = edges[[0, -1]]
     noise = p.D2(walls)
     layers = np.fmin(np.sqrt(noise * tau), noise / np.abs(p.D1(walls)))
-    for wall, layer, room in zip(walls, layers, edges[[1, -2]] - walls, strict=True):
+    for wall, layer, inward in zip(walls, layers, (1, -1), strict=True):
         # At a mere cut the bend is slight, and only must not ripple inwards.
-        depths = layer * (8 * 4.0 ** np.arange(40) if wall in p.bounds else np.array([6.0, 20, 60]))
+        depths = 8 * layer * 4.0 ** np.arange(40 if wall in p.bounds else 2)
         if layer > 1e-12 * abs(wall):
-            extra += list(wall + np.copysign(depths[depths < abs(room) / 1.5], room))
-    return np.sort(np.append(edges, extra))
+            edges = with_rungs(edges, wall + inward * depths, depths)
+    return edges
 
 
 def refined(p: Process, edges: Floats, excess: Floats) -> Floats:

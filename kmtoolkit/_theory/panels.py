@@ -36,6 +36,17 @@ def subdivide(edges: Floats, pieces: int | NDArray[np.int64]) -> Floats:
     return np.unique(np.append(edges[panel] + fraction * np.diff(edges)[panel], edges[-1]))
 
 
+def with_rungs(edges: Floats, rungs: Floats, scales: Floats) -> Floats:
+    """Add each rung whose panel is much wider than its scale, unless that would leave a sliver."""
+    inside = (edges[0] < rungs) & (rungs < edges[-1])
+    rungs, scales = rungs[inside], scales[inside]
+    at = np.searchsorted(edges, rungs)
+    clearance = np.minimum(edges[at] - rungs, rungs - edges[at - 1])
+    return np.union1d(
+        edges, rungs[(np.diff(edges)[at - 1] > 2 * scales) & (clearance > scales / 10)]
+    )
+
+
 def summed_outwards(areas: Floats, origin: int) -> Floats:
     """An integral at the edges of panels with these areas, zero at edge `origin`.
 

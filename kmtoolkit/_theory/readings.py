@@ -40,6 +40,7 @@ def reading_moments(
     noise: float,
     exposure: float,
     exact: Moments,
+    tolerance: float,
 ) -> Answer:
     """<(next reading - reading)^k>. `exact(x0, orders)` gives the moments with no sensor."""
     if cumulants := _cumulants(p, readings, tau, max(orders), noise, exposure):
@@ -53,7 +54,7 @@ def reading_moments(
             f"steady state. {error}"
         ) from None
     if exposure:
-        return _through_exposure(density, readings, tau, orders, noise, exposure, exact)
+        return _through_exposure(density, readings, tau, orders, noise, exposure, exact, tolerance)
     order = np.argsort(readings)
     blocks = np.array_split(readings[order], len(readings) // _BLOCK + 1)
     parts = [_through_noise(density, block, orders, noise, exact) for block in blocks]
@@ -98,15 +99,16 @@ def _through_exposure(
     noise: float,
     exposure: float,
     exact: Moments,
+    tolerance: float,
 ) -> Answer:
     """A moment that the process lacks, its readings lack too. The others are computed."""
     if not any(diverges(end, max(orders)) for end in boundaries(density.process)):
-        return exposed_moments(density, readings, tau, orders, noise, exposure)
+        return exposed_moments(density, readings, tau, orders, noise, exposure, tolerance)
     typical = exact(np.array([density.median]), orders)
     values = {k: row + 0 * readings for k, row in typical.values.items()}
     if not (finite := tuple(k for k in orders if np.isfinite(values[k][0]))):
         return replace(typical, values=values, errors=None)
-    found = exposed_moments(density, readings, tau, finite, noise, exposure)
+    found = exposed_moments(density, readings, tau, finite, noise, exposure, tolerance)
     errors = dict.fromkeys(orders, 0 * readings) | (found.errors or {})
     return Answer(found.method, values | found.values, typical.problems + found.problems, errors)
 

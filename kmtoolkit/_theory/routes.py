@@ -16,7 +16,7 @@ from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError
 from kmtoolkit._theory.adjoint import MAX_TERMS, series_moments
 from kmtoolkit._theory.answer import Answer
-from kmtoolkit._theory.backward import numerical_moments
+from kmtoolkit._theory.backward import TOLERANCE, numerical_moments
 from kmtoolkit._theory.binomial import shifted_moment
 from kmtoolkit._theory.flow import deterministic_moments, weak_noise_moments
 from kmtoolkit._theory.hierarchy import closed_hierarchy, exact_moments
@@ -37,6 +37,7 @@ METHODS = (
 )
 MAX_POINTS = 10**7
 MAX_READINGS = 10**5
+_TOLERANCES = (1e-9, 1e-2)
 
 
 def coefficients(
@@ -48,6 +49,7 @@ def coefficients(
     *,
     terms: int = 8,
     sensor: Sensor | None = None,
+    tolerance: float = TOLERANCE,
 ) -> Coefficients:
     """Compute the finite-time coefficients ``D~k = <(x(tau) - x0)^k> / (k! tau)`` (Eq. 4).
 
@@ -73,6 +75,9 @@ def coefficients(
         A `Sensor` with both parts declared. The result is then what `km.estimate` finds in a long
         record of its readings, and `x0` is the first reading of each pair. An exposure of
         ``"interval"`` means `tau`.
+    tolerance
+        The relative error that the numerical route aims for, from 1e-9 to 1e-2. A looser one is
+        quicker, and 1e-3 is enough for a plot.
 
     Returns
     -------
@@ -86,9 +91,11 @@ def coefficients(
     """
     p, wanted = resolve(process), checks.orders(orders)
     method = checks.choice("method", method, METHODS)
+    if not _TOLERANCES[0] <= checks.number("tolerance", tolerance) <= _TOLERANCES[1]:
+        raise InputError(f"tolerance must lie between 1e-9 and 1e-2, not {tolerance!r}.")
     sensor = as_sensor(sensor, Sensor())
     if not sensor.exact:
-        return _through(sensor, p, x0, _interval(tau), wanted, method)
+        return _through(sensor, p, x0, _interval(tau), wanted, method, tolerance)
     points, valid = _starting_points(p, x0)
     if method == "intrinsic":
         interval = 0.0 if tau is None or np.array_equal(tau, 0) else checks.positive("tau", tau)
@@ -96,12 +103,20 @@ def coefficients(
         return Coefficients(points, interval, values, method)
     interval = _interval(tau)
     terms = checks.whole("terms", terms, 1, MAX_TERMS)
-    answer = _answer(p, points[valid], interval, wanted, method, terms, centred=True)
+    answer = _answer(
+        p, points[valid], interval, wanted, method, terms, centred=True, tolerance=tolerance
+    )
     return _package(Coefficients, answer, points, valid, interval)
 
 
 def _through(
-    sensor: Sensor, p: Process, x0: ArrayLike, tau: float, orders: tuple[int, ...], method: str
+    sensor: Sensor,
+    p: Process,
+    x0: ArrayLike,
+    tau: float,
+    orders: tuple[int, ...],
+    method: str,
+    tolerance: float,
 ) -> Coefficients:
     noise, exposure = sensor.noise, sensor.exposure_for(tau)
     if noise is None or exposure is None:
@@ -118,10 +133,10 @@ def _through(
     points, valid = _points(x0, p.name, (-np.inf, np.inf) if noise else p.bounds, MAX_READINGS)
 
     def exact(starts: Floats, wanted: tuple[int, ...]) -> Answer:
-        return _answer(p, starts, tau, wanted, "auto", 0, centred=True)
+        return _answer(p, starts, tau, wanted, "auto", 0, centred=True, tolerance=tolerance)
 
     if valid.any():
-        answer = reading_moments(p, points[valid], tau, orders, noise, exposure, exact)
+        answer = reading_moments(p, points[valid], tau, orders, noise, exposure, exact, tolerance)
     else:
         answer = exact(points[valid], orders)
     return _package(Coefficients, answer, points, valid, tau)
@@ -197,6 +212,7 @@ def _answer(
     method: str,
     terms: int,
     centred: bool,
+    tolerance: float = TOLERANCE,
 ) -> Answer:
     closed = closed_hierarchy(p)
     if method == "auto":
@@ -214,7 +230,7 @@ def _answer(
         case "exact":
             return Answer(method, supplied_moments(p, x0, tau, orders))
         case "numerical":
-            return _numerical(p, x0, tau, orders, centred)
+            return _numerical(p, x0, tau, orders, centred, tolerance)
         case "series":
             values, last, problems = series_moments(p, x0, tau, orders, terms)
             return Answer(method, values, problems, last)
@@ -254,10 +270,10 @@ def _independent(p: Process, x0: Floats, orders: tuple[int, ...]) -> Answer:
 
 
 def _numerical(
-    p: Process, x0: Floats, tau: float, orders: tuple[int, ...], centred: bool
+    p: Process, x0: Floats, tau: float, orders: tuple[int, ...], centred: bool, tolerance: float
 ) -> Answer:
     distinct, back = np.unique(x0, return_inverse=True)
-    values, errors, problems = numerical_moments(p, distinct, tau, orders, centred)
+    values, errors, problems = numerical_moments(p, distinct, tau, orders, centred, tolerance)
     values, errors = ({k: row[back] for k, row in rows.items()} for rows in (values, errors))
     return Answer("numerical", values, problems, errors)
 

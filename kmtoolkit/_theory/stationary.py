@@ -201,10 +201,14 @@ class Stationary(Displayed):
 
     def _table(self) -> Table:
         negligible = abs(self.mean) < 1e-12 * self.std < math.inf  # Only rounding is left of it.
+        try:
+            relaxation: float | str = self.relaxation_time
+        except NotAvailable:
+            relaxation = "not resolved"
         rows = [
             ["mean", 0.0 if negligible else self.mean],
             ["standard deviation", self.std],
-            ["relaxation time", self.relaxation_time],
+            ["relaxation time", relaxation],
         ]
         return Table(f"Steady state of {self.process.name}", (), rows, problem_lines(self.problems))
 

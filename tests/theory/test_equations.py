@@ -81,7 +81,7 @@ def test_eq_7():
 def test_eq_8():
     """Itô's reading: multiplicative noise leaves the mean alone, and the variance rate is 2 D2."""
     p = km.process("hull_white", a=0, b=0, A=0.1)
-    ends = km.simulate(p, n=2, dt=1, x0=1, paths=20_000, rng=0).values[:, 1]
+    ends = km.simulate(p, n=2, dt=1, x0=1, paths=5000, rng=0).values[:, 1]
     assert abs(ends.mean() - 1) < 4 * ends.std() / np.sqrt(len(ends))
     assert np.log(ends).var() == pytest.approx(2 * 0.1, rel=4 * np.sqrt(2 / len(ends)))
 

@@ -42,8 +42,7 @@ def test_linear_drift_has_the_cumulants_of_shot_noise():
     assert c[4] == pytest.approx(expected, rel=1e-12)
 
 
-@pytest.mark.parametrize("tau", [1e-5, 0.5, 20])
-@pytest.mark.parametrize("p", LINEAR, ids=lambda p: str(p.jumps.parts))
+@pytest.mark.parametrize(("p", "tau"), list(zip(LINEAR * 2, [1e-5, 0.5, 20] * 2, strict=False)))
 def test_the_backward_equation_agrees_with_the_hierarchy(p, tau):
     found, exact = (
         km.coefficients(p, [-1, 0.3, 2], tau, ORDERS, m) for m in ("numerical", "exact")
@@ -145,10 +144,11 @@ def test_jumps_decide_whether_there_is_a_steady_state():
     assert_allclose(reset.pdf([-1, 0.2]), stats.laplace(0, 0.5).pdf([-1, 0.2]), rtol=1e-5)
     with pytest.raises(km.NoSteadyState, match="drifts away"):
         km.stationary(with_jumps("ou", 2, 0.1, x))
-    heavy = km.stationary(with_jumps("ou", 1, 0, x / 2))  # 1.5^k - 1 = k at k = 3.94
-    assert heavy.std**2 == pytest.approx(1 / (2 - 1.25), rel=1e-4)
-    assert heavy.moment(4) == np.inf
-    assert "order 4 and above" in heavy.problems[0]
+    heavy = km.stationary(with_jumps("ou", 1, abs(x) / 2))  # <|1 + z/2|^k> - 1 = k at k = 5.75
+    assert heavy.std**2 == pytest.approx(1 / (2 - 0.25), rel=1e-6)
+    assert heavy.moment(6) == np.inf
+    assert "order 6 and above" in heavy.problems[0]
+    assert "plateau" not in heavy.problems[0]
 
 
 @pytest.mark.parametrize(

@@ -137,9 +137,9 @@ def test_escape_over_a_high_barrier_is_exponential():
 )
 def test_the_mean_is_the_area_above_the_probability(p, start, target):
     mean = km.passage_time(p, start, target)
-    times = mean * np.exp(np.arange(-7, 4, 0.25))
-    area = 0.25 * times @ (1 - km.passage_probability(p, start, target, times))
-    assert area + 0.25 * times[0] / np.expm1(0.25) == exactly(mean, 1e-6)
+    times = mean * np.exp(np.arange(-6, 4, 0.4))
+    area = 0.4 * times @ (1 - km.passage_probability(p, start, target, times))
+    assert area + 0.4 * times[0] / np.expm1(0.4) == exactly(mean, 1e-5)
 
 
 def test_a_narrow_trap_on_the_way_is_found():

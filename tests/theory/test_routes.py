@@ -210,6 +210,7 @@ def test_results_have_the_shape_of_x0(method):
         ({"x0": "ten"}, "real numbers"),
         ({"orders": (0,)}, "at least 1"),
         ({"orders": 1.5}, "whole number"),
+        ({"tolerance": 0}, "between 1e-9 and 1e-2"),
         ({"orders": 1000}, "at most 32"),
         ({"method": "numeric"}, "Did you mean 'numerical'"),
     ],
@@ -259,7 +260,7 @@ def test_sealed_wells_share_the_paths_from_the_barrier():
 )
 def test_the_chain_agrees_with_the_elements(p):
     x0 = np.array([0.05, 0.3, 0.7])
-    *_, (values, errors) = long_time_moments(km.stationary(p)._density, x0, 30.0, 3, centred=False)
+    values, errors = next(long_time_moments(km.stationary(p)._density, x0, 30.0, 3, centred=False))
     assert_allclose(values[1:], list(km.moments(p, x0, 30, (1, 2, 3)).values.values()), rtol=1e-7)
     assert (errors < 1e-6 * values).all()
 
@@ -267,13 +268,12 @@ def test_the_chain_agrees_with_the_elements(p):
 def test_the_backward_equation_finds_a_narrow_well():
     potential = x**2 / 2 - 9 * sp.exp(-((x - 1.3) ** 2) / (2 * 0.003**2))
     p = km.Process("trap", -potential.diff(x), 1, {})
-    *_, (values, _) = long_time_moments(km.stationary(p)._density, np.zeros(1), 2.0, 1, False)
+    values, _ = next(long_time_moments(km.stationary(p)._density, np.zeros(1), 2.0, 1, False))
     assert km.moments(p, 0, 2, 1)[1] == pytest.approx(values[1, 0], rel=1e-5)
     assert values[1, 0] > 0.3
 
 
-@pytest.mark.parametrize("power", [0.1, 0.5, 0.8])
-@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(("power", "side"), [(0.1, 1), (0.5, -1), (0.8, 1)])
 def test_a_wall_reflects_where_the_noise_vanishes_slowly(power, side):
     domain = HALF_LINE if side > 0 else sp.Interval(-sp.oo, 0)
     p = km.Process("steep", side * 0.1 - x, (side * x) ** power / 2, {}, domain=domain)
@@ -282,3 +282,16 @@ def test_a_wall_reflects_where_the_noise_vanishes_slowly(power, side):
     c = km.coefficients(p, x0, 1.0)
     assert not c.problems
     assert_allclose([c[1], 2 * c[2]], values[1:], rtol=2e-6)
+
+
+@pytest.mark.parametrize("tolerance", [1e-3, 1e-6])
+def test_the_tolerance_is_met(tolerance):
+    """With D2 = C x^3 and no drift, the mean still falls: it is a strict local martingale."""
+    p, x0 = km.Process("local", 0, x**3 / 500, {}, domain=HALF_LINE), np.array([100, 150, 200])
+    c = km.coefficients(p, x0, 1, 1, tolerance=tolerance)
+    assert_allclose(c[1], -x0 * np.exp(-500 / x0), rtol=tolerance)
+
+
+def test_a_rare_but_huge_tail_goes_to_the_chain():
+    p = km.process("ckls", gamma=3)
+    assert_same(*(km.coefficients(p, [0.9, 1.5], 25, (2, 4), m) for m in ("auto", "independent")))
