@@ -195,8 +195,8 @@ class JumpDensity(StationaryDensity):
             found.append(np.minimum(rates, min(end.continuum for end in self.ends)))
         if not np.allclose(*found, rtol=10 * _USELESS, atol=0):
             raise NotAvailable(
-                f"The {count} slowest rates of {self.process.name!r} cannot be resolved. With jumps "
-                "only the first few can, and none on a heavy tail. Try autocorrelation(tau)."
+                f"The {count} slowest rates of {self.process.name!r} cannot be resolved. With "
+                "jumps only the first few can, and none on a heavy tail. Try autocorrelation(tau)."
             )
         return found[0]
 

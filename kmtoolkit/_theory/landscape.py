@@ -53,13 +53,26 @@ def crossings(function: Callable[[Floats], Floats], points: Floats) -> Floats:
     points, signs = points[np.abs(signs) == 1], signs[np.abs(signs) == 1]
     at = np.flatnonzero(signs[:-1] != signs[1:])
     left, right, rows = points[at], points[at + 1], np.arange(len(at))
+    roots = right
     for _ in range(7 if len(at) else 0):  # 256 ** 7 passes the digits of a float.
         grid = left[:, None] + (right - left)[:, None] * _FRACTIONS
         grid[:, -1] = right
-        crossed = np.sign(function(grid)) != signs[at, None]
-        first = np.maximum(crossed.argmax(axis=1), 1)
+        values = function(grid)
+        first = np.maximum((np.sign(values) != signs[at, None]).argmax(axis=1), 1)
         left, right = grid[rows, first - 1], grid[rows, first]
-    return np.where(np.sign(left) != np.sign(right), 0.0, right)
+        # A straight line through the last bracket ends the search, once the function is straight.
+        with np.errstate(all="ignore"):
+            drop = values[rows, first - 1] - values[rows, first]
+            bend = np.abs(np.diff(values, 2)).max(axis=1) / np.abs(drop)
+            straight = (bend < 1e-3) & (bend * (right - left) < 1e-11 * np.abs(right))
+            roots = np.where(
+                straight, left + (right - left) * values[rows, first - 1] / drop, right
+            )
+        at_zero = np.sign(left) != np.sign(right)
+        roots[at_zero] = 0.0
+        if (straight | at_zero).all():
+            break
+    return roots
 
 
 def coefficients_of(p: Process, expr: object) -> Floats | None:
