@@ -137,7 +137,8 @@ def with_row_below(target: FigureBase | None, rows: int) -> tuple[FigureBase, Ax
     figure = plt.figure() if target is None else target
     heights = [2.8 * rows + 0.8, 2.5]
     _set_up(figure, 7.4, sum(heights))
-    upper, lower = figure.subfigures(2, height_ratios=heights)
+    grid = figure.add_gridspec(2, height_ratios=heights)
+    upper, lower = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     return upper, lower.add_subplot()
 
 
@@ -152,8 +153,8 @@ def legend_above(ax: Axes, handles: Sequence[Any], labels: Sequence[str], **opti
     """A legend that belongs to one panel, between it and its title."""
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     columns = _columns(labels, room=round(inches * _LETTERS_IN_INCH))
-    place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1, "borderpad": 0}
-    ax.legend(handles, labels, ncols=columns, labelspacing=0.3, **place, **options)
+    options |= {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
+    ax.legend(handles, labels, ncols=columns, labelspacing=0.3, borderpad=0, **options)
     if title := ax.get_title("left"):
         ax.set_title(title, pad=8 + _LINE_HEIGHT * math.ceil(len(labels) / columns))
 

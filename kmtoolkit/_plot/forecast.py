@@ -26,7 +26,8 @@ def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
         raise InputError("A forecast fills its figure. Plot the other results apart.")
     ahead: Forecast = results[0]
     axes = canvas.panels(1, options.ax, wide=True)
-    (ax,), series, entries = axes, ahead.fit.series if ahead.fit else None, {}
+    ax, series = axes[0], ahead.fit.series if ahead.fit else None
+    entries: dict[str, list[Any]] = {}
     times = ahead.times
     if series is not None and len(past := _past(series, ahead)):
         times = _on_clock(series, ahead.origin + times)
@@ -36,7 +37,7 @@ def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
         )
         label_axes(ax, series)
     else:
-        ax.set_xlabel(time_label("time ahead", ahead.fit and ahead.fit.time_unit))
+        ax.set_xlabel(time_label("time ahead", None if series is None else series.time_unit))
         ax.set_ylabel("$x$" if series is None else value_label(series))
     colour = canvas.colour(0)
     entries["median"] = ax.plot(times, ahead.band(0.5), color=colour)
@@ -56,7 +57,7 @@ def _past(series: Series, ahead: Forecast) -> Any:
     first = series.starts[np.searchsorted(series.starts, last, "right") - 1]
     index = np.arange(max(first, last - _MOST_BACK), last + 1)
     recent = series.flat_times[index] >= ahead.origin - _HORIZONS_BACK * ahead.horizon
-    return index[-max(recent.sum(), _FEWEST_BACK) :]
+    return index[-max(int(recent.sum()), _FEWEST_BACK) :]
 
 
 def _on_clock(series: Series, times: Floats) -> Any:

@@ -71,5 +71,5 @@ def _name_ticks(ax: Axes, names: list[str]) -> None:
     stride = -(-len(names) // _MOST_TICKS)
     shown = names[::stride]
     crowded = max(map(len, shown)) * len(shown) > _LETTERS_ACROSS
-    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    ax.set_xticks(range(0, len(names), stride), shown, **slant)
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(0, len(names), stride), shown, **(slant if crowded else {}))

@@ -26,7 +26,7 @@ _RUNS_SHOWN = 24
 _DOTTED_UP_TO = 300
 _MOST_BARS, _MOST_COUNTED = 60, 1_000_000
 _ALONE = "A series is drawn against time, with other series or a baseline. Plot the rest apart."
-_RANGE, _MIDDLE = {"alpha": 0.22, "linewidth": 0}, {"alpha": 0.55, "linewidth": 0}
+_RANGE, _MIDDLE = canvas.BAND, canvas.BAND | {"alpha": 0.55}
 
 
 def time_label(what: str, unit: str | None) -> str:
@@ -135,7 +135,7 @@ def draw_baseline(ax: Axes, series: Series, baseline: FittedBaseline) -> Any:
     index = index[np.argsort(series.flat_times[index], kind="stable")]
     index = index[np.unique(np.linspace(0, len(index) - 1, _BASELINE_POINTS).astype(int))]
     dated = series.dates is not None and baseline.series.dates is not None
-    values = baseline(series.dates[index] if dated else series.flat_times[index])
+    values = baseline(times_of(series, index) if dated else series.flat_times[index])
     values += np.mean(series.flat[index] - values)
     return ax.plot(times_of(series, index), values, color=canvas.colour(1), linewidth=1.3)[0]
 
@@ -154,8 +154,8 @@ def _line(ax: Axes, series: Series, index: Any, look: dict[str, Any]) -> Any:
     values = series.flat[index]
     present = np.pad(np.isfinite(values), 1)
     lone = present[1:-1] & ~present[:-2] & ~present[2:]
-    dots = {"marker": ".", "markersize": 3, "markevery": 1 if len(index) <= _DOTTED_UP_TO else lone}
-    return ax.plot(times_of(series, index), values, linewidth=0.8, **dots, **look)[0]
+    look = look | {"marker": ".", "markevery": 1 if len(index) <= _DOTTED_UP_TO else lone}
+    return ax.plot(times_of(series, index), values, linewidth=0.8, markersize=3, **look)[0]
 
 
 def _shaded(ax: Axes, series: Series, start: int, stop: int, look: dict[str, Any]) -> Any:

@@ -128,7 +128,7 @@ class Climb:
         step = there.theta - here.point.theta
         surprise = there.loglik - here.point.loglik - here.at.rise(there.theta)
         short = step @ here.at.information @ step < _NEAR and abs(step[0]) < _SMALL_CHANGE
-        return short and abs(surprise) < _SETTLED
+        return bool(short and abs(surprise) < _SETTLED)
 
     def _moved(self, at: Quadratic, step: Floats) -> Floats:
         """The end of a step that follows the ridges of the likelihood.

@@ -83,6 +83,7 @@ class _Pieces:
 
     def __init__(self, model: Model, theta: Floats) -> None:
         basis, noise = model.basis, partial(model.smooth_diffusion, theta)
+        assert isinstance(basis, Splines)
         edges = basis.centre + basis.spread * basis.knots
         for _ in range(_MOST_HALVINGS):
             middles = (edges[1:] + edges[:-1]) / 2

@@ -143,7 +143,7 @@ def _may_be_masked(posterior: Posterior, values: Floats) -> bool:
     fitted, faked = (
         np.ptp(columns @ t[model.noise]) for t in (posterior.theta, _ridge(posterior, values))
     )
-    return min(fitted, 2 * faked) > _VISIBLE
+    return bool(min(fitted, 2 * faked) > _VISIBLE)
 
 
 def _ridge(posterior: Posterior, values: Floats) -> Floats:
