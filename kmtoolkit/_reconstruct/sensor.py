@@ -70,10 +70,3 @@ class SensorTerms:
         peak = mean + covariance[:, own] @ whiten.T @ whiten @ (bounded - mean[own])
         peak[own] = np.clip(bounded, 0, self.largest)
         return peak
-
-    def open_exposure(self, coefficients: Floats, covariance: Floats) -> float:
-        """How far from its fitted value the data allow the exposure to be."""
-        if self.declared.exposure is not None:
-            return 0.0
-        share = coefficients[-1]
-        return self.interval * min(2 * np.sqrt(covariance[-1, -1]), max(share, 1 - share))

@@ -15,22 +15,19 @@ from kmtoolkit._reconstruct.model import Model
 from kmtoolkit._reconstruct.objective import ExactReadings, Objective
 from kmtoolkit._reconstruct.prepared import Prepared
 from kmtoolkit._reconstruct.priors import Priors, Quadratic
+from kmtoolkit._reconstruct.ridge import across_ridge, may_be_faked, ridge_error
 from kmtoolkit._reconstruct.search import Posterior, Search
 from kmtoolkit._reconstruct.start import linear_through_sensor, regressed
 from kmtoolkit._support.checks import Floats
 
 # A sensor is seen if it raises the log-likelihood by this much, which is 2.5 standard errors.
 _SEEN = 3.0
-# D2 visibly varies if its logarithm changes by this much across the data.
-_VISIBLE = 0.03
 # The p-value above which the filter's predictions leave no memory to speak of.
 _PREDICTIONS_HOLD = 0.01
 # Between two peaks, the one with a sensor needs this much more log evidence.
 _LEAD = 1.0
 # The most by which the filter's log density of an exact reading should fall short, on average.
 _FILTER_ERROR = 0.01
-# In relaxation times. Beyond this the doubt about D2 is a factor of several, and says no more.
-_LONGEST_EXPOSURE = 6.0
 
 
 @dataclass(frozen=True)
@@ -87,15 +84,15 @@ class Stages:
             return self._as_exact(search, top)
         wider = with_sensor_slopes(top.at, priors.factor(priors.roomy), short, whole, point)
         exact = self._as_exact(search, top, wider)
-        seen = search.promise(top, wider) > _SEEN
-        if not (seen or _may_be_masked(exact.posterior, self.prepared.values)):
+        if search.promise(top, wider) > _SEEN:
+            rival = self._through_sensor(priors, top.point.theta)
+        elif may_be_faked(search.model, top.point.theta, self.prepared.values):
+            rival = self._other_end(self._filter_search(priors, []), top)
+        else:
             return exact
-        rival = self._through_sensor(priors, top.point.theta)
-        lead = rival.evidence - search.climb.judge(top.prior, point, wider).evidence
-        # The band must reach the loser while that keeps a chance of a few per cent.
-        winner, weight = rival if lead > _LEAD else exact, expit(-abs(lead)) ** 0.5
-        gap = rival.posterior.theta - exact.posterior.theta
-        return replace(winner, posterior=winner.posterior.widened(weight * np.outer(gap, gap)))
+        # The two must be compared by one likelihood.
+        evidence = search.climb.judge(top.prior, point, wider).evidence
+        return _contest(replace(exact, evidence=evidence + _LEAD), rival)
 
     def _filters(self, model: Model) -> list[ThroughSensor]:
         return [
@@ -111,12 +108,27 @@ class Stages:
         priors = priors or Priors(prepared.model(linear.noise, linear.rate))
         first = linear.within(priors.model)
         first[priors.model.sensor] = sensor
-        filters = self._filters(priors.model)
-        search = self._search(priors, filters, [first, *starts])
-        found = self._finished(search, search.peak())
+        search = self._filter_search(priors, [first, *starts])
+        top = search.peak()
+        found = self._as_blurred(search, top)
+        if may_be_faked(search.model, top.point.theta, prepared.values):
+            return _contest(found, self._other_end(search, top))
+        return found
+
+    def _filter_search(self, priors: Priors, starts: list[Floats]) -> Search:
+        return self._search(priors, self._filters(priors.model), starts)
+
+    def _other_end(self, search: Search, top: Iterate) -> Found:
+        """The likelihood may have a second peak, with a sensor of the same net effect."""
+        start = across_ridge(search.model, top.point.theta, self.prepared.values)
+        moderate = search.priors.moderate._replace(powers=top.prior.powers)
+        return self._as_blurred(search, search.climb.choosing(moderate, start, moderate))
+
+    def _as_blurred(self, search: Search, top: Iterate) -> Found:
+        found, whole = self._finished(search, top), self._filters(search.model)[0]
         theta = found.posterior.theta
-        explained = filters[0].goodness(theta) > _PREDICTIONS_HOLD
-        return replace(found, loglik=filters[0](theta).loglik, memory_explained=explained)
+        explained = whole.goodness(theta) > _PREDICTIONS_HOLD
+        return replace(found, loglik=whole(theta).loglik, memory_explained=explained)
 
     def _search(
         self, priors: Priors, objectives: Sequence[Objective], starts: list[Floats]
@@ -131,37 +143,14 @@ class Stages:
         if forgotten := wells_forgotten(model, posterior.theta, self.prepared.data):
             # The evidence favours simple curves where the data are silent, but the bands must not.
             posterior = posterior.widened(search.roomy_doubt(top, posterior.theta))
-        change = _ridge(posterior, self.prepared.values)
+        change = ridge_error(model, posterior.theta, posterior.covariance, self.prepared.values)
         posterior = posterior.widened(np.outer(change, change))
         return Found(posterior, top.point.loglik, top.evidence, forgotten)
 
 
-def _may_be_masked(posterior: Posterior, values: Floats) -> bool:
-    """Whether a D2 that varies could be the work of a sensor whose noise and exposure cancel."""
-    model = posterior.model
-    columns = model.columns(np.quantile(values, np.linspace(0.02, 0.98, 25)))
-    fitted, faked = (
-        np.ptp(columns @ t[model.noise]) for t in (posterior.theta, _ridge(posterior, values))
-    )
-    return bool(min(fitted, 2 * faked) > _VISIBLE)
-
-
-def _ridge(posterior: Posterior, values: Floats) -> Floats:
-    """One error of the coefficients that the slopes of the likelihood do not show.
-
-    More noise and a longer exposure cancel. But with an exposure of u relaxation times, the same
-    readings mean a D2 that is lower by (sinh(u / 2) / (u / 2))^2. Two errors span that factor.
-    """
-    model, theta, own = posterior.model, posterior.theta, posterior.model.sensor
-    exposure = model.sensor_terms.open_exposure(theta[own], posterior.covariance[own, own])
-    bulk, width = np.quantile(values, [0.001, 0.999]), model.basis.spread / 4
-
-    def error(x: Floats) -> Floats:
-        x = x if model.basis.periodic else np.clip(x, *bulk)
-        rate = (model.drift_at(theta, x + width) - model.drift_at(theta, x - width)) / (2 * width)
-        half = np.clip(np.abs(rate) * exposure / 2, 1e-9, _LONGEST_EXPOSURE / 2)
-        return np.log(np.sinh(half) / half)
-
-    change = np.zeros(model.size)
-    change[model.shape] = model.through(error)
-    return change
+def _contest(first: Found, second: Found) -> Found:
+    """The peak with more evidence, with bands that reach the other while that keeps a chance."""
+    winner = max(first, second, key=lambda found: found.evidence)
+    chance = expit(-abs(first.evidence - second.evidence))
+    gap = first.posterior.theta - second.posterior.theta
+    return replace(winner, posterior=winner.posterior.widened(np.sqrt(chance) * np.outer(gap, gap)))

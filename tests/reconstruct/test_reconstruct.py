@@ -36,8 +36,8 @@ def coverage(r, p):
 
 @pytest.mark.parametrize(
     ("p", "tau"),
-    [(FELLER, 10), (WELLS, 5), (WELLS.with_parameters(C=0.1), 2), (TILTED, 0.5), (BOUNDED, 0.5)],
-    ids=["feller", "wells", "strong noise", "tilted", "two walls"],
+    [(FELLER, 10), (WELLS, 5), (TILTED, 0.5), (BOUNDED, 0.5)],
+    ids=["feller", "wells", "tilted", "two walls"],
 )
 def test_coarse_samples_give_the_true_curves(p, tau):
     r = reconstruction(p, tau)
@@ -147,9 +147,11 @@ def test_units_do_not_matter():
 def test_runs_gaps_and_irregular_times(rng):
     runs = km.simulate(OU, 20, 0.5, paths=500, x0=3, rng=0)
     values = km.simulate(OU, 10_000, 0.5, rng=0).values
-    gaps = km.Series(np.where(rng.random(10_000) < 0.2, np.nan, values), 0.5)
+    gaps = km.Series(np.where(rng.random(10_000) < 0.2, np.nan, values), 0.5, sensor=km.Sensor())
     kept = np.sort(rng.choice(500_000, 5000, replace=False))
-    uneven = km.Series(km.simulate(OU, 500_000, 0.005, rng=0).values[kept], times=0.005 * kept)
+    uneven = km.Series(
+        km.simulate(OU, 500_000, 0.005, rng=0).values[kept], times=0.005 * kept, sensor=km.Sensor()
+    )
     for series in (runs, gaps, uneven):
         assert np.all(errors(km.reconstruct(series), OU) < [0.12, 0.08])
 

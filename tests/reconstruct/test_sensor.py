@@ -31,6 +31,12 @@ def holds(band, truth):
     return np.all((band[0] < truth) & (truth < band[1]))
 
 
+def test_a_sensor_whose_noise_and_exposure_cancel_does_not_fake_a_varying_diffusion(rng):
+    means = means_of_double_well(50, 400, 0.5, rng)
+    r = km.reconstruct(km.Series(list(means + 0.22 * rng.normal(size=means.shape)), 0.5))
+    assert holds(r.diffusion_band(np.linspace(-1.2, 1.2, 7)), 0.3)
+
+
 def test_a_double_well_is_found_behind_noise_and_averaging(rng):
     means = means_of_double_well(200, 300, 0.5, rng)
     r = km.reconstruct(km.Series(list(means + 0.2 * rng.normal(size=means.shape)), 0.5))
