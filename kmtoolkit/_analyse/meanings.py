@@ -51,6 +51,7 @@ def _meaning(p: Process, symbol: sp.Symbol, per: str) -> str:
 
 def formula(expr: sp.Expr) -> str:
     """An expression as it is written by hand."""
+    expr = expr.xreplace({s: sp.Symbol(symbol_text(s.name)) for s in expr.free_symbols})
     text = re.sub(r"\*\*(\d+|n)(?![./\w])", lambda power: power[1].translate(_RAISED), str(expr))
     text = re.sub(r"Abs\(([^()]*)\)", r"|\1|", text).replace("sqrt", "√")
     text = re.sub(r"√\((\w+)\)\*√\((\w+)\)", r"√(\1 \2)", text)

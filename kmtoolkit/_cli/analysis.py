@@ -44,8 +44,9 @@ def _run(a: Namespace, source: Path, draw: Callable[[km.Analysis], Any]) -> None
         raise km.InputError(f"{source.name}: {error}") from None
 
     if to_page:
-        arguments = ["s", typed and f"[{', '.join(typed)}]", baseline and f"baseline=km.{baseline}"]
-        python = f"s = {reading}\na = km.analyse({', '.join(filter(None, arguments))})"
+        arguments = ["s"] + [f"[{', '.join(typed)}]"] * bool(typed)
+        arguments += [f"baseline=km.{baseline}"] if baseline else []
+        python = f"s = {reading}\na = km.analyse({', '.join(arguments)})"
         drawn = draw(analysis)
         body = page.report(
             analysis, analysis.summary, drawn, source.name, python, terminal.with_flags

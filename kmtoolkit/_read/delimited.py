@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import batched, pairwise
 
@@ -80,12 +80,16 @@ def _parse(lines: pd.Series, delimiter: str) -> tuple[pa.Array, np.ndarray]:
         lines = lines.str.replace("\t", SPACE).str.strip()
     # A last line of our own shows whether the last quotation was closed.
     reader = csv.reader([*lines + "\n", NONE], delimiter=delimiter, skipinitialspace=True)
-    ends, batches = [0], []
-    with suppress(csv.Error):
-        for batch in batched(
-            (ends.append(reader.line_num) or row for row in reader), 10**4, strict=False
-        ):
-            batches.append(pa.array(batch, ROWS))
+    ends = [0]
+
+    def rows() -> Iterator[list[str]]:
+        # An open quotation in a long file runs into the parser's limit on the size of a cell.
+        with suppress(csv.Error):
+            for row in reader:
+                ends.append(reader.line_num)
+                yield row
+
+    batches = [pa.array(batch, ROWS) for batch in batched(rows(), 10**4, strict=False)]
     starts = ends[:-1] if ends[-1] > len(lines) else ends
     if starts[-1] < len(lines):
         row = lines.index[starts[-1]]

@@ -86,7 +86,7 @@ def read(
     codes, words = _codes_and_words(missing)
     options = {"dt": dt, "missing": codes, "time_unit": time_unit, "period": period, "age": age}
     options |= {"clock": clock, "time_zone": time_zone, "sensor": sensor}
-    times = None if time is None else list(time) if isinstance(time, list | tuple) else [time]
+    times: Any = None if time is None else list(time) if isinstance(time, list | tuple) else [time]
     asked = [name for name in (column, *(times or ()), run) if isinstance(name, str)]
     try:
         match file.suffix.lower():

@@ -71,7 +71,10 @@ def panels(count: int, *results: Any) -> list[str]:
 def images(sizes: list[tuple[float, float]], draw: Callable[[list[Axes]], object]) -> list[str]:
     # Matplotlib's remarks on fonts and empty axes are no use to the reader.
     # Typesetting each tick as mathematics would take half of all the time.
-    plain_ticks = {"axes.formatter.use_mathtext": False, "figure.constrained_layout.use": False}
+    plain_ticks: Any = {
+        "axes.formatter.use_mathtext": False,
+        "figure.constrained_layout.use": False,
+    }
     with house_style(), rc_context(plain_ticks), warnings.catch_warnings(action="ignore"):
         sheets = [Figure(size) for size in sizes]
         draw([figure.add_subplot() for figure in sheets])

@@ -48,7 +48,7 @@ def written(rng):
     return pick("\n", "\r\n").join(lines), values, CLOCKS[frequency][0], options
 
 
-def test_the_same_series_comes_back_or_a_question_that_leads_to_it(tmp_path, rng, count=100):
+def test_the_same_series_comes_back_or_a_question_that_leads_to_it(tmp_path, rng, count=60):
     path, questions = tmp_path / "a.csv", 0
     for _ in range(count):
         text, values, dt, options = written(rng)

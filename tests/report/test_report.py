@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -58,6 +60,16 @@ def test_the_page_is_complete_self_contained_and_keeps_names_as_text(
     monkeypatch.chdir(tmp_path)
     exec(code.split("Made by")[0].strip(), found := {})
     assert found["a"].summary.headline == headline
+
+
+def test_a_second_process_draws_the_same_page(rng, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("a.csv", lfilter([1], [1, -0.6], rng.normal(size=500)))
+    line = ["analyse", "a.csv", "--dt", "1", "--exact", "--processes", "ou", "-o"]
+    subprocess.run([sys.executable, "-m", "kmtoolkit", *line, "two.html"], check=True)
+    main([*line, "one.html"])
+    one, two = (Page(Path(name).read_text()) for name in ("one.html", "two.html"))
+    assert (one.text, len(one.tags)) == (two.text, len(two.tags))
 
 
 def test_no_label_is_cut_off(rng, monkeypatch):
