@@ -133,9 +133,10 @@ def answers(seeds):
             values = draw(name, n + 4000, 0.25, seed)
             fit = km.fit(name, exact(values[:n], 0.25))
             found.append(holds(fit.derive(passage).interval, truth))
-            for now in (n + 1000, n + 2000, n + 3000):
-                band = km.forecast(fit, values[now], 2.0).quantile([0.05, 0.95])
-                inside.append(holds(band, values[now + 8]))
+            # The later values are those that follow each later visit to the start.
+            later = values[n + 8 :][np.abs(values[n:-8] - start) < 0.05]
+            low, high = km.forecast(fit, start, 2.0).quantile([0.05, 0.95])
+            inside.append(np.mean((low < later) & (later < high)))
         row(name, n, shares(found), shares(inside))
 
 

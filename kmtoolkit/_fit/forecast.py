@@ -14,7 +14,7 @@ from kmtoolkit._fit.level import LEVEL
 from kmtoolkit._fit.matrices import compact
 from kmtoolkit._fit.result import Fit
 from kmtoolkit._process import Process
-from kmtoolkit._series import Sensor
+from kmtoolkit._series import Sensor, units
 from kmtoolkit._simulate import simulate
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
@@ -90,7 +90,7 @@ class Forecast(Displayed):
         return pd.DataFrame({"ahead": self.times, **quantiles})
 
     def _table(self) -> Table:
-        unit = f" {self.fit.time_unit}" if self.fit and self.fit.time_unit else ""
+        ahead = units.duration(self.horizon, self.fit.time_unit if self.fit else None)
         what = "the reading" if self.readings else "the value"
         low, lower, middle, upper, high = self.quantile(_SHOWN)
         places = max(2 - int(np.floor(np.log10(high - low or 1))), 0)
@@ -99,7 +99,7 @@ class Forecast(Displayed):
             ("half of all futures", f"{lower:.{places}f} to {upper:.{places}f}"),
             ("nine in ten", f"{low:.{places}f} to {high:.{places}f}"),
         ]
-        title = f"Forecast of {what}, {self.horizon:g}{unit} ahead"
+        title = f"Forecast of {what}, {ahead} ahead"
         return Table(title, rows=rows, remarks=problem_lines(self.problems))
 
 
