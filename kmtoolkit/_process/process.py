@@ -198,7 +198,7 @@ class Process:
     def _set_values(self, given: Mapping[str, Any]) -> None:
         values = {k: checks.number(f"Parameter {k} of {self.name!r}", v) for k, v in given.items()}
         object.__setattr__(self, "parameters", Parameters(values))
-        for cached in ("bounds", "kinks", "_as_diffusion"):
+        for cached in ("bounds", "kinks", "_as_diffusion", "_floats"):
             self.__dict__.pop(cached, None)
         for constraint in self.constraints:
             if not self._constant(constraint):
@@ -335,10 +335,10 @@ class Process:
     def _bound(self, expr: sp.Expr, interval: float = np.nan) -> Callable[[Floats], Any]:
         """A bare function of x for inner loops. A constant expression gives a scalar."""
         function = numpy_function(expr, (tau, *self._symbols, x))
-        bound = partial(function, np.float64(interval), *self._floats())
+        bound = partial(function, np.float64(interval), *self._floats)
         if not suspects(expr) or expr.has(tau):
             return bound
-        needed = repairs(expr, self._symbols, tuple(self._floats()))
+        needed = repairs(expr, self._symbols, self._floats)
 
         def repaired(points: Floats) -> Floats:
             values = bound(points)
@@ -348,13 +348,14 @@ class Process:
 
         return repaired
 
-    def _floats(self) -> Iterator[np.float64]:
+    @cached_property
+    def _floats(self) -> tuple[np.float64, ...]:
         # NumPy scalars give inf and nan where Python floats would raise or turn complex.
-        return map(np.float64, self.parameters.values())
+        return tuple(map(np.float64, self.parameters.values()))
 
     def _constant(self, expr: sp.Basic) -> Any:
         with np.errstate(all="ignore"):
-            return numpy_function(expr, self._symbols)(*self._floats())
+            return numpy_function(expr, self._symbols)(*self._floats)
 
     def __hash__(self) -> int:
         # Caches look processes up often, and sympy is slow to hash a domain.

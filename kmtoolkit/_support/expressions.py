@@ -44,12 +44,12 @@ class _Printer(NumPyPrinter):
 
 def _by_pieces(*pieces: tuple[Any, Callable[..., Any], tuple[Any, ...]]) -> Any:
     """Each piece is a condition, a function and its arguments. The first that holds counts."""
-    arrays = [a for met, _, given in pieces for a in (met, *given) if getattr(a, "ndim", 0)]
+    arrays = [a for met, _, given in pieces for a in (met, *given) if type(a) is np.ndarray]
     shape = np.broadcast_shapes(*{array.shape for array in arrays})
     result, left = np.full(shape, np.nan), np.ones(shape, bool)
     for met, function, given in pieces:
         if (here := left & met).any():
-            parts = (np.broadcast_to(a, shape)[here] if getattr(a, "ndim", 0) else a for a in given)
+            parts = (np.broadcast_to(a, shape)[here] if type(a) is np.ndarray else a for a in given)
             result[here] = function(*parts)
             left = left & ~here
     return result

@@ -136,10 +136,10 @@ def _best(p: Process, x0: Floats, tau: float, top: int, centred: bool, tolerance
             tau = min(tau, _FORGOTTEN * stationary(p).relaxation_time)
     result = np.full((3, top + 1, len(x0)), np.inf)
 
-    def failures(allowed: float = tolerance) -> Floats:
+    def failures(allowed: float = tolerance) -> np.ndarray:
         return np.flatnonzero(result[2, 1:].max(axis=0) > allowed)
 
-    def attempt(solver: Callable[..., Floats], points: Floats) -> None:
+    def attempt(solver: Callable[..., Floats], points: np.ndarray) -> None:
         if len(points):
             found, known = (
                 solver(p, x0[points], tau, top, centred, tolerance)[:, : top + 1],

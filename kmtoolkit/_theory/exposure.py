@@ -128,7 +128,7 @@ class _Exposure:
     def _mesh(self, length: float) -> Floats:
         """Elements of at most this length where the readings are, and growing beyond."""
         p, (low, high) = self.density.process, self.ends
-        even = np.linspace(*self.span, math.ceil(np.ptp(self.span) / length) + 1)
+        even = np.linspace(self.span[0], self.span[1], math.ceil(np.ptp(self.span) / length) + 1)
         steps = np.cumsum(length * 2.0 ** np.arange(0.5, 60))
         loose = np.r_[even, self.span[0] - steps, self.span[1] + steps]
         fixed = np.array([low, high, *(kink for kink in p.kinks if low < kink < high)])

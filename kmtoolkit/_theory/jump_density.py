@@ -193,7 +193,7 @@ class JumpDensity(StationaryDensity):
                 values = np.full(count + 1, np.nan)
             rates = np.sort((1 / values).real - shift)[1 : count + 1]
             found.append(np.minimum(rates, min(end.continuum for end in self.ends)))
-        if not np.allclose(*found, rtol=10 * _USELESS, atol=0):
+        if not np.allclose(found[0], found[1], rtol=10 * _USELESS, atol=0):
             raise NotAvailable(
                 f"The {count} slowest rates of {self.process.name!r} cannot be resolved. With "
                 "jumps only the first few can, and none on a heavy tail. Try autocorrelation(tau)."

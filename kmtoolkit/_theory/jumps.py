@@ -79,7 +79,7 @@ def jump_matrices(p: Process, edges: Floats, nodes: Floats, to_terms: Floats, to
 
 
 @cache
-def _basis_at_gauss_points(degree: int) -> Floats:
+def _basis_at_gauss_points(degree: int) -> np.ndarray:
     return legendre.legvander(gauss(_FEWER_POINTS)[0], degree)
 
 

@@ -24,7 +24,7 @@ _MOST = 200  # For each argument; a periodic one has no end of them.
 @lru_cache(maxsize=256)
 def _arguments(parts: tuple[sp.Expr, ...]) -> tuple[tuple[sp.Expr, bool], ...]:
     """Each argument, innermost first, and whether it is its relative change that counts."""
-    found = {}
+    found: dict[tuple[sp.Expr, bool], None] = {}  # A set that keeps its order
     for node in sp.postorder_traversal(sp.Tuple(*parts)):
         if node.is_Pow:
             found[node.exp, False] = None

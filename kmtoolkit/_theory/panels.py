@@ -69,7 +69,7 @@ def last_terms(values: Floats) -> Floats:
 
 
 @cache
-def _antiderivative(count: int) -> Floats:
+def _antiderivative(count: int) -> np.ndarray:
     """The matrix from Legendre terms to those of the integral from -1."""
     return legendre.legint(np.eye(count), lbnd=-1, axis=1)
 
@@ -82,7 +82,7 @@ def running_integral(values: Floats, edges: Floats, origin: int) -> tuple[Floats
 
 
 @cache
-def _integral_at_nodes() -> Floats:
+def _integral_at_nodes() -> np.ndarray:
     nodes, _, to_terms = gauss(NODES)
     return to_terms @ _antiderivative(NODES) @ legendre.legvander(nodes, NODES).T
 

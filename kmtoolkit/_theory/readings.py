@@ -7,6 +7,7 @@ there, so the answer holds for a long record in the steady state.
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import exprel, hyp1f1
@@ -135,7 +136,7 @@ def _through_noise(
     counted = weights[~unknown].max(axis=0, initial=0) > _NEGLIGIBLE
     weights, top = weights[:, counted], max(orders)
     found = exact(states[counted], tuple(range(1, top + 1)))
-    steps = [1.0, *(found.values[k] for k in range(1, top + 1))]
+    steps: list[Any] = [1.0, *(found.values[k] for k in range(1, top + 1))]
     # The step is the process's own, less the first reading's error, plus the second's.
     second_error = from_cumulants([0.0, noise**2, *[0.0] * top])
     with np.errstate(all="ignore"):

@@ -205,7 +205,7 @@ class Stationary(Displayed):
             relaxation: float | str = self.relaxation_time
         except NotAvailable:
             relaxation = "not resolved"
-        rows = [
+        rows: list[list[object]] = [
             ["mean", 0.0 if negligible else self.mean],
             ["standard deviation", self.std],
             ["relaxation time", relaxation],

@@ -6,6 +6,7 @@ by the upwind Galerkin method, which stays accurate where a strong drift makes i
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -49,6 +50,7 @@ class Way:
 
     def _first_edges(self, start: float, end: float) -> Floats:
         target, wall = self.target, self.sign * self.ahead.position
+        marks: list[Any]
         if math.isinf(start):
             marks = [target - (abs(target) or 1.0) * DOUBLINGS[100:], [target]]
         else:
