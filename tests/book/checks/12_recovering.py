@@ -5,8 +5,8 @@ import kmtoolkit as km
 CHANGES = {"a": -0.12, "b": 1.3, "C": 0.003, "tau": 10.0, "samples": 8000}
 
 
-def follow_the_fit_by_hand_and_by_the_toolkit(counts, samples, fit, by_hand, truth):
-    assert counts.sum() == samples - 1 and not fit.problems
+def follow_the_fit_by_hand_and_by_the_toolkit(counts, samples, by_hand, fit, truth):
+    assert counts.sum() == samples - 1
     assert np.allclose(by_hand, list(fit.values.values()), rtol=0.03)
     assert all(
         abs(fit.values[k] - v) < 4 * fit.errors[k] < 0.2 * abs(v)
@@ -14,7 +14,8 @@ def follow_the_fit_by_hand_and_by_the_toolkit(counts, samples, fit, by_hand, tru
     )
 
 
-def check_the_naive_fit_and_the_two_times(naive, record, a, b, C, truth):
+def check_the_naive_fit_and_the_two_times(fit, naive, record, a, b, C, truth):
+    assert not fit.problems
     assert (np.array(naive(record)) / [a, b, C] < 0.5).all()
     assert np.isclose(-1 / truth.D1(np.sqrt(0.1), derivative=1), 5)
     assert round(km.stationary(truth).relaxation_time, 1) == 53.4
