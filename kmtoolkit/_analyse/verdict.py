@@ -143,7 +143,9 @@ def _allowances(results: Results, behaviour: Behaviour) -> Iterator[str]:
     if fit is None:
         return
     declared = results.series.sensor
-    if fit.sensor.noise and (declared.noise or (d.sensor and d.sensor.noise)):
+    # Beside other memory the diagnosis names no noise, though the fit may put much down to it.
+    seen = d.other_memory or (d.sensor and d.sensor.noise)
+    if fit.sensor.noise and (declared.noise or seen):
         yield (
             f"Measurement noise: the instrument adds an error of about "
             f"{labels.rough(fit.sensor.noise)} to each reading. The real motion is smoother."

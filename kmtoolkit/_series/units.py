@@ -61,7 +61,7 @@ def length(unit: str, known: dict[str, float] | dict[str, int]) -> float:
 
 def duration(value: float, unit: str | None) -> str:
     """A length of time in words, such as "3 months"."""
-    number = f"{value:.4g}"
+    number, unit = f"{value:.4g}", recognise(unit or "") or unit
     plural = number != "1" and (unit in SECONDS or unit == TRADING_DAY)
     return f"{number} {unit or ''}{'s' * plural}".strip()
 

@@ -13,6 +13,7 @@ from scipy.linalg import expm
 from scipy.special import erfc, factorial
 
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.errors import NotAvailable
 from kmtoolkit._theory.answer import Answer
 from kmtoolkit._theory.density import StationaryDensity
 from kmtoolkit._theory.landmarks import with_landmarks
@@ -112,6 +113,11 @@ class _Exposure:
         operators = Operators(self.density.process, self._mesh(length), DEGREE)
         fewest = math.ceil(fineness * (0.8 + min(self.relaxations, _MOST_RELAXATIONS)))
         self.work = len(operators.x) ** 2 * count * fewest * 2**_HALVINGS * 2 * (self.top + 1)
+        if fineness == _FINENESS[0] and self.work > _BUDGET:
+            raise NotAvailable(
+                "The steady state spans too many scales for the coefficients to be found through "
+                "an exposure. Simulate with sensor=, and use km.estimate on the result."
+            )
         transform = _with_noise(self._transform(operators, k, fewest), k, self.noise)
         # A smooth cut-off keeps the ripples from a kink or a wall near it.
         transform *= erfc(16 * (k / highest - 0.75))

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import kmtoolkit as km
+from kmtoolkit._series.units import duration
 
 
 def dated(index, **options):
@@ -174,3 +175,8 @@ def test_an_index_of_track_and_frame_gives_runs(rng, names):
     column = pd.Series(runs.ravel(), pd.MultiIndex.from_product([range(5)] * 2, names=names))
     expected = runs.T if names[0] == "frame" else runs
     np.testing.assert_array_equal(km.Series(column, dt=0.1).values, expected)
+
+
+def test_a_length_of_time_is_singular_or_plural_as_its_number_is():
+    spans = [duration(1, "hours"), duration(2, "h"), duration(2, "ka"), duration(2, None)]
+    assert spans == ["1 hour", "2 hours", "2 ka", "2"]

@@ -134,3 +134,9 @@ def test_bad_requests_are_named(arguments, message):
         km.coefficients(
             **({"process": "ou", "x0": 1, "tau": 1, "sensor": km.Sensor(1)} | arguments)
         )
+
+
+def test_an_exposure_that_would_take_minutes_is_refused_at_once():
+    p = km.model("0.1", "0.11*x^2 - 0.7*x + 1.5")
+    with pytest.raises(km.NotAvailable, match="too many scales"):
+        km.coefficients(p, np.linspace(0.5, 12, 151), 0.25, sensor=km.Sensor(0, 0.25))
