@@ -9,8 +9,9 @@
   // If that is not enough, it says that it scrolls.
   function fitEquation(equation) {
     equation.style.fontSize = "";
-    equation.classList.remove("km-tight");
-    equation.classList.toggle("km-tight", overflows(equation));
+    equation.classList.remove("km-tight", "km-scrolls");
+    if (!overflows(equation)) return;
+    equation.classList.add("km-tight");
     if (overflows(equation)) {
       const share = (equation.clientWidth - 6) / equation.scrollWidth;
       equation.style.fontSize = `${Math.max(share, SMALLEST_MATHS)}em`;
@@ -59,7 +60,7 @@
         if (widths.get(element) === contentRect.width) return;
         widths.set(element, contentRect.width);
         requestAnimationFrame(() => fit(element));
-      }).observe(element.parentElement);
+      }).observe(element.parentElement.closest("p, div, li, td, th, section"));
     }
   }
 
@@ -78,11 +79,12 @@
       restoreScreen = null;
     } else if (!restoreScreen) {
       const { dataset } = document.documentElement;
-      const [theme, shut] = [dataset.theme, all(".km-dropdown:not(.km-solution, [open])")];
+      const dark = dataset.theme === "dark";
+      const shut = all(".km-dropdown:not(.km-solution, [open])");
       dataset.theme = "light";
       for (const dropdown of shut) dropdown.open = true;
       restoreScreen = () => {
-        dataset.theme = theme;
+        if (dark) dataset.theme = "dark";
         for (const dropdown of shut) dropdown.open = false;
       };
     }
@@ -118,7 +120,7 @@
     }
     all(".cell_output pre").forEach(separateLines);
     await window.MathJax?.startup?.promise;
-    fitOnResize("article div.math", fitEquation);
+    fitOnResize("article .math", fitEquation);
     fitOnResize("article table", fitTable);
     // The browser went to the link's target before the maths and the fitting moved it.
     requestAnimationFrame(() => requestAnimationFrame(() => requestAnimationFrame(showTarget)));

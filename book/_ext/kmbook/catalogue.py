@@ -155,6 +155,8 @@ def _facts(p: km.Process) -> Iterator[str]:
             f"- **Steady state, at the defaults:** mean {round(st.mean, 10) + 0:.3g}, standard "
             f"deviation {st.std:.3g}, relaxation time {st.relaxation_time:.3g}"
         )
+    except km.NoSteadyState:
+        yield "- **Steady state, at the defaults:** there is none"
     except km.KMError as error:
         yield f"- **Steady state, at the defaults:** {plain(error)}"
     for reference in p.references:
