@@ -34,6 +34,7 @@ _WITNESS_LEVEL = 0.002  # At which the steps must bear out a trend or a shift.
 _FAST_SHARE = 0.45
 _SHIFT_DOUBT = 0.005  # The share of the record on each side of a shift that may be on the other.
 _PULL_LEVEL = 0.0001  # Rare hops between wells give this test heavier tails than the others.
+_SLIGHT_TREND = 0.1  # As a share of the variance. Chance makes no larger one in a steady record.
 _FEWEST_STEPS = 32
 
 
@@ -99,7 +100,12 @@ def changes(series: Series) -> Changes:
     if found.remainder is not None:
         steps = long_steps(found.remainder) or steps
         level, level_p = _confirmed_level(readings, found.left, steps)
-        rest = _other_changes(found.remainder, readings, level, level_p, slow_waves(steps))
+        waves_left = slow_waves(steps)
+        slight = not cycles and found.left.var() > (1 - _SLIGHT_TREND) * readings.values.var()
+        if slight and waves_left.level_p < min(waves.level_p, STRICT_LEVEL):
+            # Taking the trend out has set the wells moving. It was a chance run of hops.
+            return _other_changes(series, readings, Level(returns=True), np.nan, waves)
+        rest = _other_changes(found.remainder, readings, level, level_p, waves_left)
     return replace(
         rest,
         baseline=found.form,
@@ -152,7 +158,7 @@ def _confirmed_level(readings: TimedReadings, values: Floats, steps: Steps) -> t
 
 def _law_changes(waves: SlowWaves, returns: bool) -> Changes:
     if waves.level_p < STRICT_LEVEL:
-        what = "its level moves slowly, though no trend or cycle can be told from mere wandering"
+        what = "its level moves slowly, in a way that no simple trend or cycle describes"
     elif waves.size_p < STRICT_LEVEL:
         what = "its steps are larger in some parts of the record than in others"
     elif returns and waves.pull_p < _PULL_LEVEL:

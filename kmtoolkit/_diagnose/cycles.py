@@ -75,7 +75,7 @@ def _candidates(
     series: Series, readings: TimedReadings, spectrum: Spectrum, slow: SlowMotion
 ) -> Iterator[tuple[Cycle, float | None]]:
     """The lines that stand out, each with the level that a second opinion must reach, if any."""
-    span, named = readings.span, []
+    span, named = float(readings.span), []
     for name in NAMED_PERIODS:
         with suppress(InputError):  # The series has no calendar.
             named.append(Cycle(series.duration(name), name))

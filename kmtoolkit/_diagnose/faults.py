@@ -31,7 +31,7 @@ _CHANCE = 0.01
 _MOST_BY_CHANCE = 0.2  # The share of the named readings that may be the process's own.
 _PERSISTENT = 0.6  # With a correlation above this, Gaussian steps make no spikes.
 # Below this correlation a heavy tail makes its own, up to several times its other steps.
-_FINE, _BEYOND_TAIL = 0.8, 5.0
+_FINE, _BEYOND_TAIL = 0.85, 5.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ def find_faults(series: Series, rounding: float) -> Faults:
     lengths[suspects] = lengths[suspects - 1] = np.nan
     places, heights = places[high], heights[high]
     ends = np.concatenate([places - 1, places])
-    longest = _longest_step(series.flat, ends, np.copysign(lengths, steps), usual)
+    longest, growth = _longest_step(series.flat, ends, np.copysign(lengths, steps), usual)
+    longest *= growth if correlation < _FINE else 1.0
     unlike = heights > 2 * longest.reshape(2, -1).max(axis=0)
     if correlation < _FINE and (wildest := np.fmax.reduce(lengths)) > _FAULTY * usual:
         unlike &= heights > _BEYOND_TAIL * wildest
@@ -108,11 +109,13 @@ def _size_at_the_time(lengths: Floats, places: Indices, usual: float) -> Floats:
     return np.median(near, axis=1) / MEAN_SIZE
 
 
-def _longest_step(values: Floats, places: Indices, steps: Floats, usual: float) -> Floats:
-    """The longest step to expect from each place, by the ordinary steps from the nearest values."""
+def _longest_step(
+    values: Floats, places: Indices, steps: Floats, usual: float
+) -> tuple[Floats, Floats]:
+    """The longest ordinary step from the values nearest to each place, and how it may grow."""
     known = ~np.isnan(steps)
     if known.sum() < _NEAR_IN_VALUE:
-        return np.full(len(places), np.inf)
+        return np.full(len(places), np.inf), np.ones(len(places))
     order = np.argsort(values[:-1][known])
     starts, steps = values[:-1][known][order], steps[known][order]
     first = np.searchsorted(starts, values[places]) - _NEAR_IN_VALUE // 2
@@ -121,9 +124,8 @@ def _longest_step(values: Floats, places: Indices, steps: Floats, usual: float) 
     farther = np.abs(values[places] - centre) / (np.abs(starts[near] - centre).mean(axis=1) + usual)
     scatter = np.abs(steps[near] - np.median(steps[near], axis=1, keepdims=True))
     rougher = np.quantile(scatter, _ONE_DEVIATION, axis=1) > _ROUGHER * usual
-    return np.abs(steps[near]).max(axis=1) * np.where(
-        rougher, np.clip(farther**2, 1, _MOST_GROWTH), 1
-    )
+    growth = np.where(rougher, np.clip(farther**2, 1, _MOST_GROWTH), 1.0)
+    return np.abs(steps[near]).max(axis=1), growth
 
 
 def _beyond_chance(places: Indices, heights: Floats, lengths: Floats) -> Indices:

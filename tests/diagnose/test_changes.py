@@ -163,3 +163,8 @@ def test_a_change_of_no_simple_form_is_found_but_noise_on_a_slow_process_is_none
 def test_many_short_runs_of_any_size_are_steady(ou, length, scale):
     runs = [scale * ou(length, 0.5) for _ in range(2000 // length)]
     assert changes(km.Series(runs, 1, missing=())).problems == ()
+
+
+def test_a_chance_run_of_hops_is_no_trend():
+    s = km.simulate(km.process("cubic", a=-0.12, b=1.3, C=0.003), 8000, 10, rng=3)
+    assert changes(s).baseline is None
