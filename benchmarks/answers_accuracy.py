@@ -1,6 +1,6 @@
 """How often intervals hold the truth: short records, baselines, parts, answers and wrong models.
 
-Usage: python benchmarks/answers_accuracy.py short|baseline|parts|answers|wrong [seeds]
+Usage: python benchmarks/answers_accuracy.py short|silent|baseline|parts|answers|wrong [seeds]
 
 The `ou` and `feller` series are drawn here from their exact laws, and the double well by small
 Euler steps, so that none comes from the toolkit's own simulator.
@@ -12,6 +12,7 @@ from functools import partial
 import numba
 import numpy as np
 from scipy.signal import lfilter
+from scipy.stats import linregress
 
 import kmtoolkit as km
 
@@ -84,6 +85,21 @@ def short(seeds):
         ]
         silent = [not (f.problems or right[0]) for f, right in zip(fits, plain, strict=True)]
         row(name, length, n, shares([covered(f) for f in fits]), shares(plain), shares(silent))
+
+
+def silent(seeds):
+    """The last column of `short` for `ou` from least squares, for thousands of seeds."""
+    header("length", "unflagged and wrong (%)")
+    for length in (10, 20, 25, 30, 50, 100):
+        dt = length / 500
+        paths = [draw("ou", 500, dt, seed) for seed in seeds]
+        lines = [linregress(path[:-1], path[1:]) for path in paths]
+        kept, scatter = np.array([(line.slope, line.stderr) for line in lines]).T
+        rate, error = -np.log(kept) / dt, scatter / (kept * dt)
+        strength = np.abs(rate) * length / 2
+        bias = np.sqrt(np.maximum(1.5**2 / strength - 0.2**2, 0))
+        wrong = np.abs(rate - 1) > 1.96 * error * np.hypot(1, bias)
+        row(length, f"{100 * np.mean(wrong & (strength > 20)):.1f}")
 
 
 def baseline(seeds):
@@ -160,5 +176,5 @@ def wrong(seeds):
 
 
 if __name__ == "__main__":
-    study = {f.__name__: f for f in (short, baseline, parts, answers, wrong)}[sys.argv[1]]
+    study = {f.__name__: f for f in (short, silent, baseline, parts, answers, wrong)}[sys.argv[1]]
     study(range(int(sys.argv[2]) if len(sys.argv) > 2 else 200))
