@@ -21,8 +21,8 @@ from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError, KMError, NotAvailable
 
-# With so many paths, chance moves a 5% quantile by 0.015 standard deviations.
-PATHS = 20_000
+# With so many paths, chance moves a 5% quantile by 0.02 standard deviations.
+PATHS = 12_000
 # The fan is drawn at up to so many times.
 _STEPS = 24
 _SHOWN = (0.05, 0.25, 0.5, 0.75, 0.95)
