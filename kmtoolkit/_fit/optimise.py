@@ -284,12 +284,6 @@ class FisherScoring:
         return self.objective(theta)
 
 
-def maximise(family: Family, objective: Objective, scale: DataScale, start: Floats) -> Maximum:
-    """The maximum that one climb from `start` reaches, with its observed information."""
-    scoring = FisherScoring(family, objective, scale)
-    return scoring.with_hessian(scoring.climb(objective(start)))
-
-
 def _predicted_well(last: _Taken, top: Maximum, gradient: Floats) -> bool:
     """Whether the gradient fell over the last step as the present curvature says that it would."""
     turn = top.coordinates.effects.T @ last.coordinates.effects

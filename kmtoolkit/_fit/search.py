@@ -16,6 +16,7 @@ from kmtoolkit._fit.scaling import DataScale
 from kmtoolkit._fit.start import fallbacks, starts
 from kmtoolkit._fit.suitability import require_continuous_noise
 from kmtoolkit._likelihood.density import FINAL, SEARCH, Effort
+from kmtoolkit._likelihood.loglik import has_closed_form
 from kmtoolkit._likelihood.observations import Observations
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
@@ -42,7 +43,7 @@ def maximum_likelihood(family: Family, observations: Observations) -> Estimate:
     search = _Search(family, observations)
     top, final = search.run()
     dynamics, extent = family.dynamics(top.theta), search.full.extent
-    exact = bool(dynamics.log_density) and not extent.remote
+    exact = has_closed_form(dynamics, search.full)
     if not exact:
         require_continuous_noise(family.process.name, dynamics, extent)
     notes = []

@@ -5,7 +5,6 @@ density given all before it. Which filter serves, and on what cells, is a plan. 
 likelihood is smooth in the process and the sensor, so its differences are good scores.
 """
 
-import copy
 from functools import cached_property
 
 import numpy as np
@@ -111,68 +110,54 @@ class FilterLikelihood:
         knots = Knots(extent, dynamics.bounds, dynamics.kinks, self._spacing)
         return LampertiMap(dynamics, knots, extent)
 
-    def log_densities(
-        self, dynamics: Dynamics, blur: Blur | None = None, values: Floats | None = None
-    ) -> Floats:
+    def log_densities(self, dynamics: Dynamics, blur: Blur | None = None) -> Floats:
         """`nearby`, with a term for each reading however many there are."""
         with np.errstate(all="ignore"):
-            terms = self._run(dynamics, blur or self.blur, values, with_cdf=False).log_density
+            terms = self._run(dynamics, blur or self.blur, with_cdf=False).log_density
         terms[self.readings.firsts] = 0
         terms[~(terms < np.inf)] = -np.inf
         return terms
 
-    def nearby(
-        self, dynamics: Dynamics, blur: Blur | None = None, values: Floats | None = None
-    ) -> Floats:
-        """The `values` for a process, a sensor and readings within a few per cent of these."""
+    def nearby(self, dynamics: Dynamics, blur: Blur | None = None) -> Floats:
+        """The `values` for a process and a sensor within a few per cent of these."""
         if self._grid and self._lost is None and dynamics is not self.dynamics:
             _ = self.values  # Which readings are lost is part of the plan.
-        terms = self.log_densities(dynamics, blur, values)
+        terms = self.log_densities(dynamics, blur)
         block = -(-len(terms) // MOST_TERMS)
         return np.add.reduceat(terms, np.arange(0, len(terms), block)) if block > 1 else terms
-
-    def moved(self, dynamics: Dynamics, blur: Blur | None = None) -> FilterLikelihood:
-        """The likelihood of a `nearby` process and sensor, under this one's plan."""
-        values = self.nearby(dynamics, blur)
-        moved = copy.copy(self)
-        moved.dynamics, moved.blur, moved.values = dynamics, blur or self.blur, values
-        return moved
 
     def cdf(self) -> Floats:
         """The chance of a lower reading, for each but a run's first. Uniform if the model holds."""
         with np.errstate(all="ignore"):
-            below = self._run(self.dynamics, self.blur, None, with_cdf=True).below
+            below = self._run(self.dynamics, self.blur, with_cdf=True).below
         return np.clip(np.delete(below, self.readings.firsts), 0, 1)
 
     def last_state(self) -> tuple[float, float]:
         """The mean and the variance of x at the last reading, given all readings."""
         with np.errstate(all="ignore"):
-            mean, variance = self._run(self.dynamics, self.blur, None, with_cdf=False).last_state
+            mean, variance = self._run(self.dynamics, self.blur, with_cdf=False).last_state
         return mean, max(variance, 0.0)
 
-    def _run(
-        self, dynamics: Dynamics, blur: Blur, values: Floats | None, with_cdf: bool
-    ) -> Filtered:
+    def _run(self, dynamics: Dynamics, blur: Blur, with_cdf: bool) -> Filtered:
         readings = self.readings
-        values = readings.values if values is None else values
         if self.exact:
-            return self._linear(dynamics, blur, values, with_cdf)
+            return self._linear(dynamics, blur, with_cdf)
         lamperti = self.lamperti(dynamics)
-        walk = (
-            Walk(dynamics, lamperti, self._grid.cells) if self._grid and lamperti.usable else None
-        )
+        walk = None
+        if self._grid and lamperti.usable:
+            walk = Walk(dynamics, lamperti, self._grid.cells)
         if not (walk.usable if walk else lamperti.usable):
-            nothing = np.full(len(values), np.nan)
-            return Filtered(np.full(len(values), -np.inf), nothing, (np.nan, np.nan))
+            nothing = np.full(len(readings), np.nan)
+            return Filtered(np.full(len(readings), -np.inf), nothing, (np.nan, np.nan))
         if not (self._grid and walk):
-            return self._local(dynamics, lamperti, blur, values, with_cdf)
-        found = self._grid.run(walk, blur, values, with_cdf)
+            return self._local(dynamics, lamperti, blur, with_cdf)
+        found = self._grid.run(walk, blur, with_cdf)
         least = np.log(_LOST / readings.extent.spread)
         if self._lost is None:
             lost = np.flatnonzero((found.log_density < least) | self._grid.too_soon)
             self._lost = np.setdiff1d(lost, readings.firsts)
         if len(lost := self._lost):
-            local = self._local(dynamics, lamperti, blur, values, with_cdf)
+            local = self._local(dynamics, lamperti, blur, with_cdf)
             ceiling = np.where(self._grid.too_soon[lost], np.inf, least)
             found.log_density[lost] = np.minimum(local.log_density[lost], ceiling)
             if with_cdf:
@@ -185,16 +170,17 @@ class FilterLikelihood:
         start = self.readings.start.without(noise)
         return (start.mean, start.variance), float(noise), float(blur.exposure)
 
-    def _linear(self, dynamics: Dynamics, blur: Blur, values: Floats, with_cdf: bool) -> Filtered:
+    def _linear(self, dynamics: Dynamics, blur: Blur, with_cdf: bool) -> Filtered:
         readings = self.readings
         points = readings.start.mean + np.array([0, readings.extent.spread])
         drift, diffusion = dynamics.D1(points) + np.zeros(2), np.max(dynamics.D2(points))
         linear = float(drift[0]), float(np.diff(drift)[0] / np.diff(points)[0]), float(diffusion)
-        terms, scores, last = linear_filter(values, readings.intervals, linear, *self._sensor(blur))
+        values, intervals = readings.values, readings.intervals
+        terms, scores, last = linear_filter(values, intervals, linear, *self._sensor(blur))
         return Filtered(terms, ndtr(scores) if with_cdf else np.zeros(0), last)
 
     def _local(
-        self, dynamics: Dynamics, lamperti: LampertiMap, blur: Blur, values: Floats, with_cdf: bool
+        self, dynamics: Dynamics, lamperti: LampertiMap, blur: Blur, with_cdf: bool
     ) -> Filtered:
         x = lamperti.x
         columns = [
@@ -204,7 +190,7 @@ class FilterLikelihood:
             *(dynamics.jumps(x) if dynamics.jumps else ()),
         ]
         table = np.column_stack(np.broadcast_arrays(*columns))
-        intervals = self.readings.intervals
+        values, intervals = self.readings.values, self.readings.intervals
         return Filtered(*local_filter(values, intervals, table, *self._sensor(blur), with_cdf))
 
 

@@ -148,16 +148,17 @@ class GridFilter:
         if self._rounded:
             levels = np.rint((np.array([low, high]) - readings.extent.low) / step)
             self._nodes = readings.extent.low + step * np.arange(levels[0] - 1, levels[1] + 2)
-        self._positions = self._place(readings.values)
+        self._positions = self._place(readings.values, on_nodes=self._rounded)
 
-    def _place(self, values: Floats) -> Floats:
+    def _place(self, values: Floats, on_nodes: bool = False) -> Floats:
+        """The fractional index of each value among the nodes."""
         last = len(self._nodes) - 1
         positions = np.interp(values, self._nodes, np.arange(last + 1.0))
-        if self._rounded and values is self._readings.values:
+        if on_nodes:
             np.rint(positions, out=positions)
         return np.minimum(positions, last - 1e-9, out=positions)
 
-    def run(self, walk: Walk, blur: Blur, values: Floats, with_cdf: bool) -> Filtered:
+    def run(self, walk: Walk, blur: Blur, with_cdf: bool) -> Filtered:
         readings, with_jumps = self._readings, self._division.with_jumps
         window = blur.exposure if self._padded_window is None else self._padded_window
         noise = blur.variance + (0 if self._rounded else readings.rounding**2 / 12)
@@ -173,9 +174,10 @@ class GridFilter:
             at, rows = self._place(readings.start.sample), tables.row_sums(cells)
             node, part = at.astype(int), (at % 1)[:, None]
             start = deconvolved(start, (1 - part) * rows[node] + part * rows[node + 1])
-        positions = self._positions if values is readings.values else self._place(values)
         below = chances_below(tables, cells, self._nodes) if with_cdf else np.zeros((0, 0))
-        density, lower, last = forward(positions, kinds, Matrices.of(waits), tables, start, below)
+        density, lower, last = forward(
+            self._positions, kinds, Matrices.of(waits), tables, start, below
+        )
         if with_cdf and self._rounded:
             # A rounded reading is anywhere in its step. A random place in it keeps this uniform.
             places = np.random.default_rng(0).uniform(-0.5, 0.5, len(lower))
