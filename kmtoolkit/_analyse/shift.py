@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kmtoolkit._fit.derive import Derived
-from kmtoolkit._fit.short_record import Z95
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import Z95
 
 # Enough stretches to judge their scatter, and few enough that each outlasts the series' memory.
 _STRETCHES = 20

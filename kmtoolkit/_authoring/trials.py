@@ -10,6 +10,7 @@ import numpy as np
 
 from kmtoolkit._process import Process
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import GOLDEN
 from kmtoolkit._support.errors import KMError
 from kmtoolkit._theory.stationary import stationary
 
@@ -69,7 +70,7 @@ def trials(p: Process) -> list[Trial]:
     """The given values, and a second set, since values such as 0 and 1 hide mistakes."""
     other = p
     for i, (name, value) in enumerate(p.parameters.items()):
-        share = 0.05 + 0.1 * (0.618 * (i + 1) % 1)
+        share = 0.05 + 0.1 * (GOLDEN * (i + 1) % 1)
         for step in (share, -share):
             with suppress(KMError):
                 other = other.with_parameters(**{name: _rounded(value + step * (value or 0.1), 3)})

@@ -16,6 +16,7 @@ import numpy as np
 
 from kmtoolkit._estimate.sums import Sums
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import Z95
 
 MIN_COUNT = 10
 _MIN_INDEPENDENT = 5
@@ -26,7 +27,8 @@ _POOL_FOR_SHAPE = 150
 _HEAVY_TAIL = 1.5  # Tails are heavy if a power's variance is this ** order times the Gaussian one.
 _POOL_OF_LARGE = 30  # Then a pool must hold this many of the increments that carry that variance,
 _FEWEST_LARGE = 2  # and the record this * order ** 2 of those that carry the mean.
-_Z95 = 1.959964
+# Beyond a bias of one error, a 95% interval must reach this many errors past the bias.
+_ONE_TAIL = 1.7
 
 
 class Neighbours:
@@ -184,7 +186,7 @@ class ErrorModel:
 def _widened(noise: Floats, bias: Floats) -> Floats:
     """The error whose 95% interval still holds the truth when the estimate is off by `bias`."""
     # Up to a bias of one error the sum in quadrature is exact to 1%; beyond, one tail counts.
-    return np.where(bias < noise, np.hypot(noise, bias), (bias + 1.7 * noise) / _Z95)
+    return np.where(bias < noise, np.hypot(noise, bias), (bias + _ONE_TAIL * noise) / Z95)
 
 
 def _gaussian_variance(order: int, mean: Floats, variance: Floats) -> Floats:

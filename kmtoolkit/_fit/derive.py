@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kmtoolkit._fit.short_record import Z95, ShortRecord
+from kmtoolkit._fit.short_record import ShortRecord
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import Z95
 from kmtoolkit._support.display import Displayed, Table
 from kmtoolkit._support.errors import InputError
-from kmtoolkit._support.wording import interval_text, rounded
+from kmtoolkit._support.wording import interval_text, with_error
 
 # Slopes are taken over this many standard errors: little curvature, and far above rounding.
 _STEP = 0.05
@@ -52,7 +53,7 @@ def _line(value: float, error: float, low: float, high: float) -> str:
         return "unknown: these data cannot tell it"
     if not 0 < error < np.inf:
         return f"{value:.6g}"
-    return f"{' ± '.join(rounded(value, error))} (95% interval {interval_text(low, high, error)})"
+    return f"{with_error(value, error)} (95% interval {interval_text(low, high, error)})"
 
 
 def derive(

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from kmtoolkit._support import checks
-from kmtoolkit._support.wording import interval_text, rounded
+from kmtoolkit._support.wording import interval_text, with_error
 
 _HEADER = ("part", "parameter", "value", "95% interval", "unit")
 _LATEX_WORDS = {
@@ -39,7 +39,7 @@ class Row:
         if not self.error:
             return f"{self.value:g} (fixed)", ""
         known = self.error < math.inf
-        value = " ± ".join(rounded(self.value, self.error)) if known else "unknown"
+        value = with_error(self.value, self.error) if known else "unknown"
         return value, interval_text(*self.interval, self.error)
 
 

@@ -16,6 +16,7 @@ from kmtoolkit._likelihood.rounding import rounding_step
 from kmtoolkit._process import Parameters
 from kmtoolkit._series import Series, as_series
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import Z95
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError
 from kmtoolkit._support.wording import rounded
@@ -154,7 +155,7 @@ def invert_linear_drift(series: Series, lag: int = 1) -> LinearDrift:
     problems = list(series.problems)
     if kept <= np.sqrt(MEMORY_NEEDED) * slope_error:
         values[:2], errors[:2] = np.nan, np.inf
-        least = -np.log(min(max(kept, 0) + 1.96 * slope_error, 1) or 1e-300) / tau
+        least = -np.log(min(max(kept, 0) + Z95 * slope_error, 1) or 1e-300) / tau
         problems.append(_why_no_rate(kept < -4 * slope_error, sensed, abs(least)))
     elif slope**2 < DRIFT_NEEDED * slope_error**2:
         problems.append("The record is too short to fix the drift: its slope is lost in the noise.")

@@ -10,7 +10,7 @@ from kmtoolkit._fit.short_record import DRIFT_NEEDED
 from kmtoolkit._fit.uncertainty import Uncertainty
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.wording import listed, rounded
+from kmtoolkit._support.wording import listed, with_error
 
 # A value within this many standard errors of a limit is on it.
 _TOUCHING = 1e-3
@@ -29,7 +29,7 @@ def what_is_unknown(uncertainty: Uncertainty, series: Series) -> Iterator[str]:
     if timeless := uncertainty.timeless:
         sentences = [_why_no_time_scale(series, listed(names[timeless.lost & own]))]
         if timeless.ratios:
-            ratios = (f"{k} = {' ± '.join(rounded(*pair))}" for k, pair in timeless.ratios.items())
+            ratios = (f"{k} = {with_error(*pair)}" for k, pair in timeless.ratios.items())
             sentences.append(f"Only ratios are known: {', '.join(ratios)}.")
         if rate := timeless.lower_bounds.get("relaxation rate"):
             sentences.append(f"The relaxation rate is at least {rate:.2g} (a 95% lower bound).")

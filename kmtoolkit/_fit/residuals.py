@@ -14,12 +14,12 @@ from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._likelihood.loglik import density_of
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import GOLDEN
 from kmtoolkit._support.statistics import legendre_scores, sidak
 from kmtoolkit._support.wording import p_text
 
 # Strict, since a true model should hardly ever be reported as wrong.
 REJECTED_BELOW = 1e-4
-_GOLDEN_RATIO = 0.6180339887498949
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ def transition_predictions(
     data = steps.off_walls(walls)
     uniform = density_of(dynamics, data).cdf()
     # A value on a wall is anywhere in its stretch. Spreading those evenly keeps them uniform.
-    spread = np.arange(1, len(data.censored) + 1) * _GOLDEN_RATIO % 1
+    spread = np.arange(1, len(data.censored) + 1) * GOLDEN % 1
     upper = data.x1[len(steps) :] > data.x1[data.censored]
     uniform[data.censored] = spread * uniform[data.censored] + (1 - spread) * upper
     return Predictions(uniform[: len(steps)], steps.x0, steps.x1)

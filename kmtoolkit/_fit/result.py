@@ -12,16 +12,16 @@ lazy import pandas as pd
 from kmtoolkit._fit.baseline import FittedBaseline
 from kmtoolkit._fit.derive import Derived
 from kmtoolkit._fit.export import Row, plain, symbol_text, table_text
-from kmtoolkit._fit.short_record import Z95
 from kmtoolkit._fit.uncertainty import Uncertainty
 from kmtoolkit._fit.units import dimensions
 from kmtoolkit._process import Process
 from kmtoolkit._series import Sensor, Series
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import Z95
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError
-from kmtoolkit._support.wording import interval_text, listed, p_text, rounded
+from kmtoolkit._support.wording import interval_text, listed, p_text, rounded, with_error
 
 # Value ± error misleads if an end of the interval is this many errors from where it would put it.
 _MISLEADING = 0.3
@@ -278,19 +278,13 @@ class Fit(Displayed):
             equations += f", and jumps with their {listed(named)}"
         yield f"{process.title}: {equations}" if process.title else equations
         if known := {name: q for name, q in self.derived.items() if q.known and q.error}:
-            shown = (
-                f"{symbol_text(k)} = {_with_error(q.value, q.error)}" for k, q in known.items()
-            )
+            shown = (f"{symbol_text(k)} = {with_error(q.value, q.error)}" for k, q in known.items())
             users = f" ({listed(process.aliases)})" if process.aliases else ""
             yield f"In other terms{users}: {', '.join(shown)}"
         if self.baseline:
-            sizes = (f"{k}: {_with_error(*pair)}" for k, pair in self.baseline.parts().items())
+            sizes = (f"{k}: {with_error(*pair)}" for k, pair in self.baseline.parts().items())
             yield f"Baseline: {'; '.join(sizes)}"
         yield (
             f"Log-likelihood {self.loglik:.2f} ({self.method}), BIC {self.bic:.1f}, "
             f"goodness of fit {p_text(self.goodness)}"
         )
-
-
-def _with_error(value: float, error: float) -> str:
-    return " ± ".join(rounded(value, error))

@@ -8,7 +8,7 @@ from kmtoolkit._fit.estimate import Estimate
 from kmtoolkit._fit.optimise import Maximum
 from kmtoolkit._fit.sensor import EXPOSURE, NET, VARIANCE
 from kmtoolkit._likelihood.observations import Observations
-from kmtoolkit._support.wording import rounded
+from kmtoolkit._support.wording import with_error
 
 ALL_NOISE = (
     "Readings without memory cannot show how much of their spread is the sensor's noise: it may "
@@ -33,7 +33,7 @@ def notes(found: Estimate, exact: Estimate | None, observations: Observations) -
     yield f"The sensor was fitted too. {_finding(found)}"
     if exact:
         values, errors = exact.maximum.family.values(exact.maximum.theta), _errors(exact.maximum)
-        pairs = (f"{k} = {' ± '.join(rounded(values[k], error))}" for k, error in errors.items())
+        pairs = (f"{k} = {with_error(values[k], error)}" for k, error in errors.items())
         yield (
             f"Taken as exact, the readings would give {', '.join(pairs)}. If you know that they "
             "are, declare it with sensor=km.Sensor() in km.Series or km.read, or with --exact."
@@ -57,9 +57,7 @@ def _finding(found: Estimate) -> str:
             effect = f"noise of {_noise(net, error)}"
         else:
             exposure = float(found.sensor.exposure or 0.0)
-            effect = (
-                f"means over a time of {' ± '.join(rounded(exposure, exposure * error / -net))}"
-            )
+            effect = f"means over a time of {with_error(exposure, exposure * error / -net)}"
         return (
             f"The readings behave like {effect}. More noise together with more averaging would "
             "look much the same, and the errors allow for that."
@@ -67,7 +65,7 @@ def _finding(found: Estimate) -> str:
     if VARIANCE in errors:
         parts.append(f"Its noise is {_noise(values[VARIANCE], errors[VARIANCE])}.")
     if EXPOSURE in errors:
-        exposure_text = " ± ".join(rounded(values[EXPOSURE], errors[EXPOSURE]))
+        exposure_text = with_error(values[EXPOSURE], errors[EXPOSURE])
         parts.append(f"Each reading is the mean over a time of {exposure_text}.")
     return " ".join(parts)
 
@@ -75,4 +73,4 @@ def _finding(found: Estimate) -> str:
 def _noise(variance: float, error: float) -> str:
     if variance < _SEEN * error:
         return f"at most {np.sqrt(variance + 2 * error):.2g}"
-    return " ± ".join(rounded(np.sqrt(variance), error / (2 * np.sqrt(variance))))
+    return with_error(np.sqrt(variance), error / (2 * np.sqrt(variance)))

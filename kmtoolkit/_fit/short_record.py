@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import Z95
 
-Z95 = 1.959964
 # The least chi-square at which value ± error can be trusted. For a linear drift it is half the
 # record in relaxation times, and the rate is then a third of a standard error too high.
 DRIFT_NEEDED = 20.0

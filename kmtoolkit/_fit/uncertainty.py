@@ -23,8 +23,9 @@ from kmtoolkit._fit.optimise import Maximum
 from kmtoolkit._fit.profile import Profile
 from kmtoolkit._fit.robust import robust_root
 from kmtoolkit._fit.scaling import WITHIN_REACH, Coordinates
-from kmtoolkit._fit.short_record import Z95, ShortRecord
+from kmtoolkit._fit.short_record import ShortRecord
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import Z95
 
 # Twice the log-likelihood that must be lost when the process runs much faster: 3.3 sigma.
 MEMORY_NEEDED = 11.0

@@ -10,9 +10,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kmtoolkit._likelihood.transitions import GOLDEN, Transitions
+from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.compiled import inlined, kernel
+from kmtoolkit._support.constants import GOLDEN
 
 type Integers = NDArray[np.int64]
 

@@ -11,9 +11,6 @@ from kmtoolkit._likelihood.dynamics import Extent
 from kmtoolkit._likelihood.lamperti import WALL_RESOLUTION
 from kmtoolkit._support.checks import Floats
 
-# Its multiples cover (0, 1) evenly, and cannot fall in step with a season or with runs.
-GOLDEN = (5**0.5 - 1) / 2
-
 
 def bins_of(values: Floats, weights: Floats) -> NDArray[np.intp]:
     """Number the values by bins that resolve both the bulk and the tails. None is empty."""

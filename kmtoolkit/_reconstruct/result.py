@@ -22,7 +22,7 @@ from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError, NotAvailable
-from kmtoolkit._support.wording import rounded
+from kmtoolkit._support.wording import with_error
 
 # `derive` leaves out directions of doubt that move no curve by this share of its error.
 _NEGLIGIBLE = 0.1
@@ -196,7 +196,7 @@ class Reconstruction(Displayed):
         if not self.identified:
             return []
         parts = self.baseline.parts() if self.baseline else {}
-        notes = [f"Baseline: {k} {' ± '.join(rounded(*pair))}." for k, pair in parts.items()]
+        notes = [f"Baseline: {k} {with_error(*pair)}." for k, pair in parts.items()]
         noise, exposure = self.sensor.noise, self.sensor.exposure
         if not self.sensor.exact:
             length = "the whole interval" if exposure == "interval" else f"{exposure:.2g}"

@@ -16,6 +16,11 @@ def rounded(value: float, error: float) -> tuple[str, str]:
     return f"{value:.{min(max(digits, 1), 15)}e}", f"{error:.1e}"
 
 
+def with_error(value: float, error: float) -> str:
+    """Such as "1.234 ± 0.056"."""
+    return " ± ".join(rounded(value, error))
+
+
 def p_text(p: float, digits: int = 2) -> str:
     return "p < 1e-12" if p < 1e-12 else f"p = {p:.{digits}g}"
 
