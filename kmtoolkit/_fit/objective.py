@@ -3,7 +3,6 @@
 The optimiser and the error analysis know a likelihood only in this form.
 """
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -17,9 +16,8 @@ from kmtoolkit._likelihood.density import SEARCH, Effort
 from kmtoolkit._likelihood.loglik import Likelihood
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.threads import cores
 
-# Below this work, most of an evaluation is Python, which runs on one thread at a time.
-_WORTH_THREADS = 20
 # Each thread holds a term for every reading, and there are seldom more parameters.
 _MOST_THREADS = 4
 
@@ -39,8 +37,8 @@ class Evaluation:
         A rough size of the numerical error of one value.
     work
         Roughly the arithmetic in one evaluation, counted in products of 200 x 200 matrices.
-    thread_safe
-        Whether several threads may call `nearby` at once.
+    threaded
+        Whether `scores` should call `nearby` from several threads at once.
     """
 
     theta: Floats
@@ -49,7 +47,7 @@ class Evaluation:
     nearby: Callable[[Floats], Floats]
     error: float = 0.0
     work: float = 0.0
-    thread_safe: bool = False
+    threaded: bool = False
 
     @cached_property
     def loglik(self) -> float:
@@ -80,8 +78,8 @@ class Evaluation:
             if slopes:
                 score[:] = sum(slopes) / len(slopes)
 
-        if self.thread_safe and self.work > _WORTH_THREADS:
-            with ThreadPoolExecutor(min(os.process_cpu_count() or 1, _MOST_THREADS)) as pool:
+        if self.threaded:
+            with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
                 list(pool.map(fill, scores, directions.T))
         else:
             list(map(fill, scores, directions.T, strict=True))

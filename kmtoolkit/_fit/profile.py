@@ -1,7 +1,7 @@
 """The profile likelihood: the most that an objective reaches while some parameters are held."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -38,15 +38,7 @@ class _Held:
 
     def __call__(self, part: Floats, speed: float = 1.0) -> Evaluation:
         here = self.objective(self.whole(part), speed)
-        return Evaluation(
-            part,
-            here.values,
-            here.weights,
-            lambda other: here.nearby(self.whole(other)),
-            here.error,
-            here.work,
-            here.thread_safe,
-        )
+        return replace(here, theta=part, nearby=lambda other: here.nearby(self.whole(other)))
 
 
 class Profile:

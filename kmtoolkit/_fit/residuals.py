@@ -11,6 +11,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from kmtoolkit._fit import misfit
 from kmtoolkit._likelihood.dynamics import Dynamics
+from kmtoolkit._likelihood.filter import FilterLikelihood
 from kmtoolkit._likelihood.loglik import density_of
 from kmtoolkit._likelihood.transitions import Transitions
 from kmtoolkit._support.checks import Floats
@@ -78,6 +79,13 @@ def transition_predictions(
     upper = data.x1[len(steps) :] > data.x1[data.censored]
     uniform[data.censored] = spread * uniform[data.censored] + (1 - spread) * upper
     return Predictions(uniform[: len(steps)], steps.x0, steps.x1)
+
+
+def filter_predictions(likelihood: FilterLikelihood) -> Predictions:
+    """The predictions for readings through a sensor, each from all the readings before it."""
+    readings = likelihood.readings
+    following = np.flatnonzero(np.isfinite(readings.intervals))
+    return Predictions(likelihood.cdf(), readings.values[following - 1], readings.values[following])
 
 
 def goodness_of_fit(predictions: Predictions) -> Goodness:

@@ -20,6 +20,8 @@ from kmtoolkit._support.checks import Floats
 VARIANCE, EXPOSURE, NET = "sensor_variance", "sensor_exposure", "sensor_net"
 # Lower correlations of neighbours are too noisy to set a scale by.
 _LEAST_CORRELATION = 0.05
+# Below this work, most of an evaluation is Python, which runs on one thread at a time.
+_WORTH_THREADS = 20
 
 
 @dataclass(frozen=True)
@@ -128,5 +130,5 @@ class FilterObjective:
             blur = self.sensors.blur(self.family.values(other), here.blur.exposure > 0)
             return here.nearby(self.family.dynamics(other, speed), blur)
 
-        terms = here.values, here.weights
-        return Evaluation(theta, *terms, nearby, here.error, here.work, thread_safe=True)
+        terms, threaded = (here.values, here.weights), here.work > _WORTH_THREADS
+        return Evaluation(theta, *terms, nearby, here.error, here.work, threaded)

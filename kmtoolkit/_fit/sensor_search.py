@@ -11,7 +11,7 @@ from kmtoolkit._fit.estimate import Estimate
 from kmtoolkit._fit.family import Family
 from kmtoolkit._fit.independence import MUCH_FASTER, SpeedProfile
 from kmtoolkit._fit.optimise import FisherScoring, Maximum
-from kmtoolkit._fit.residuals import Predictions, goodness_of_fit
+from kmtoolkit._fit.residuals import filter_predictions, goodness_of_fit
 from kmtoolkit._fit.ridge import ridge_from
 from kmtoolkit._fit.scaling import DataScale
 from kmtoolkit._fit.search import maximum_likelihood, roughness
@@ -19,7 +19,6 @@ from kmtoolkit._fit.sensor import FilterObjective, SensorFamily
 from kmtoolkit._fit.suitability import inside_domain, require_explained
 from kmtoolkit._fit.uncertainty import MEMORY_NEEDED
 from kmtoolkit._likelihood.observations import TESTED, Observations
-from kmtoolkit._likelihood.readings import Readings
 from kmtoolkit._series import Sensor, Series
 from kmtoolkit._support.checks import Floats
 
@@ -168,7 +167,7 @@ def _estimate(
     objective: FilterObjective, top: Maximum, scale: DataScale, declared: Sensor
 ) -> Estimate:
     tested = objective.shortened(TESTED).likelihood(top.theta)
-    predictions = _predictions(tested.cdf(), tested.readings)
+    predictions = filter_predictions(tested)
     long = len(objective.readings) >= 2 * _FIRST_READINGS
     # For a true model on a long record the scores give the curvature, at a fraction of the cost.
     if not long or goodness_of_fit(predictions).rejected:
@@ -192,8 +191,3 @@ def _estimate(
         last_state=(mean, np.sqrt(variance)),
         problems=roughness(top.evaluation),
     )
-
-
-def _predictions(uniform: Floats, readings: Readings) -> Predictions:
-    following = np.flatnonzero(np.isfinite(readings.intervals))
-    return Predictions(uniform, readings.values[following - 1], readings.values[following])

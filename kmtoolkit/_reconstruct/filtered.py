@@ -1,13 +1,11 @@
 """The objective for readings that came through a sensor, and the test of whether they did."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kmtoolkit._fit.objective import Evaluation
-from kmtoolkit._fit.residuals import Predictions, goodness_of_fit
+from kmtoolkit._fit.residuals import filter_predictions, goodness_of_fit
 from kmtoolkit._likelihood.filter import FilterLikelihood
 from kmtoolkit._likelihood.observations import TESTED
 from kmtoolkit._likelihood.readings import Readings
@@ -15,9 +13,6 @@ from kmtoolkit._reconstruct.model import Model
 from kmtoolkit._reconstruct.objective import DIFFERENCE, trusted
 from kmtoolkit._reconstruct.priors import Quadratic
 from kmtoolkit._support.checks import Floats
-
-# Each thread holds the tables and terms of one evaluation.
-_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -41,25 +36,15 @@ class ThroughSensor:
                 return np.full(len(here.values), -np.inf)
             return here.nearby(model.dynamics(other), sensor.blur(own))
 
-        return Evaluation(theta, here.values, here.weights, nearby, here.error)
+        return Evaluation(theta, here.values, here.weights, nearby, here.error, threaded=True)
 
     def goodness(self, theta: Floats) -> float:
         """The p-value of the tests that a fit makes of its predictions."""
-        readings = self.readings.shortened(TESTED)
-        later = np.flatnonzero(np.isfinite(readings.intervals))
-        uniform = ThroughSensor(self.model, readings).likelihood(theta).cdf()
-        steps = readings.values[later - 1], readings.values[later]
-        return goodness_of_fit(Predictions(uniform, *steps)).p
-
-    def scores(self, point: Evaluation, directions: Floats) -> Floats:
-        """`Evaluation.scores` on several cores, which the filter leaves free while it runs."""
-        threads = min(os.process_cpu_count() or 1, _MOST_THREADS, directions.shape[1])
-        with ThreadPoolExecutor(threads) as pool:
-            shares = np.array_split(directions, threads, axis=1)
-            return np.hstack(list(pool.map(lambda some: point.scores(some, DIFFERENCE), shares)))
+        tested = replace(self, readings=self.readings.shortened(TESTED)).likelihood(theta)
+        return goodness_of_fit(filter_predictions(tested)).p
 
     def quadratic(self, point: Evaluation, directions: Floats) -> Quadratic:
-        scores = self.scores(point, directions)
+        scores = point.scores(directions, DIFFERENCE)
         gradient = directions @ scores.sum(axis=0)
         scores *= _trust(point)[:, None]
         return Quadratic(point.theta, gradient, directions @ (scores.T @ scores) @ directions.T)
@@ -83,7 +68,7 @@ def with_sensor_slopes(
     """
     model, few = short.model, short(point.theta)
     curves, own = slice(model.sensor.start), model.sensor
-    scores = short.scores(few, np.eye(model.size)) * _trust(few)[:, None]
+    scores = few.scores(np.eye(model.size), DIFFERENCE) * _trust(few)[:, None]
     # The regression is penalised as the curves are, but as if the record were the whole one.
     share = short.readings.count / whole.readings.count
     root = prior_factor[curves, curves] / np.sqrt(share)
@@ -92,7 +77,7 @@ def with_sensor_slopes(
     mimics = root @ np.linalg.solve(normal, design.T @ scores[:, own])
     leftovers = np.vstack([-mimics, np.eye(model.sensor_terms.size)])
     sizes = np.linalg.norm(leftovers, axis=0)
-    left = whole.scores(point, leftovers / sizes) * sizes
+    left = point.scores(leftovers / sizes, DIFFERENCE) * sizes
     gradient = left.sum(axis=0)
     left *= _trust(point)[:, None]
     # A step of the sensor is a step along its leftover, and one of the curves that mimic it.
