@@ -103,7 +103,12 @@ class Comparison(Displayed, Sequence[Fit]):
     @property
     def weights(self) -> tuple[float, ...]:
         """Each fit's probability by BIC, supposing that one of them is true."""
-        return _weights([fit.bic for fit in self.fits])
+        return bic_weights([fit.bic for fit in self.fits])
+
+    @property
+    def _tied(self) -> list[Fit]:
+        """The fits that BIC cannot tell from the best, which is among them."""
+        return [fit for fit in self.contenders if fit.bic < self.best.bic + CLEAR_LEAD]
 
     def _doubt(self) -> str | None:
         if not self.contenders:
@@ -119,7 +124,7 @@ class Comparison(Displayed, Sequence[Fit]):
                 "The series wanders like a random walk: the data show no pull towards any level, "
                 "so they cannot choose among the candidates' drifts."
             )
-        close = [fit.process for fit in self.contenders if fit.bic < best.bic + CLEAR_LEAD]
+        close = [fit.process for fit in self._tied]
         if len(close) > 1:
             return (
                 f"The data cannot separate {listed(map(_named, close))}: they favour none of these "
@@ -183,7 +188,9 @@ class Comparison(Displayed, Sequence[Fit]):
     def _table(self) -> Table:
         header = ["process", "parameters", "log-likelihood", "ΔBIC", "weight", "goodness of fit"]
         rough = {name: one.behind for name, one in self.outranked.items() if one.behind > 0}
-        weights = _weights([*(fit.bic - self.best.bic for fit in self.contenders), *rough.values()])
+        weights = bic_weights(
+            [*(fit.bic - self.best.bic for fit in self.contenders), *rough.values()]
+        )
         rows = [
             [
                 fit.name,
@@ -216,7 +223,8 @@ def _named(process: Process) -> str:
     return f"{process.name} [{process.title}]" if process.title else process.name
 
 
-def _weights(bics: Sequence[float]) -> tuple[float, ...]:
+def bic_weights(bics: Sequence[float]) -> tuple[float, ...]:
+    """The probability of each model, supposing that one of them is true."""
     return tuple(softmax(-np.array(bics) / 2).tolist()) if bics else ()
 
 

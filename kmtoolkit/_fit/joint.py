@@ -209,9 +209,10 @@ def fit_jointly(
 
 
 def _shared_names(family: Family, shared: Any) -> tuple[str, ...]:
-    given = shared if isinstance(shared, Iterable) and not isinstance(shared, str) else [shared]
     what, known = f"shared parameter of {family.process.name}:", family.process.parameters
-    names = {checks.choice(what, str(name), known) for name in given if name is not None}
+    names = {
+        checks.choice(what, str(name), known) for name in checks.several(shared) if name is not None
+    }
     return tuple(name for name in family.free if name in names)
 
 

@@ -1,6 +1,6 @@
 """The paper's direct inversion: the true linear drift from the slope seen at a finite tau."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,11 @@ from kmtoolkit._support.constants import Z95
 from kmtoolkit._support.display import Displayed, Table, problem_lines
 from kmtoolkit._support.errors import InputError
 from kmtoolkit._support.wording import rounded
+
+# Standard errors below zero at which a correlation is no longer put down to chance.
+_CLEARLY_NEGATIVE = 4
+# The test of a straight line leans on a normal law, which takes so many steps.
+_FEWEST_FOR_BENDS = 200
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -156,18 +161,18 @@ def invert_linear_drift(series: Series, lag: int = 1) -> LinearDrift:
     if kept <= np.sqrt(MEMORY_NEEDED) * slope_error:
         values[:2], errors[:2] = np.nan, np.inf
         least = -np.log(min(max(kept, 0) + Z95 * slope_error, 1) or 1e-300) / tau
-        problems.append(_why_no_rate(kept < -4 * slope_error, sensed, abs(least)))
+        problems.append(_why_no_rate(kept < -_CLEARLY_NEGATIVE * slope_error, sensed, abs(least)))
     elif slope**2 < DRIFT_NEEDED * slope_error**2:
         problems.append("The record is too short to fix the drift: its slope is lost in the noise.")
-    if len(z) > 200 and steps.curved():
+    if len(z) > _FEWEST_FOR_BENDS and steps.curved():
         problems.append("D~1 is not a straight line, so the drift is not linear. Use km.fit.")
-    names = ("a", "b", "mean")
-    found = (
-        Parameters(dict(zip(names, map(float, v), strict=True))) for v in (values, errors, naive)
-    )
     return LinearDrift(
-        next(found), next(found), next(found), tau, series.time_unit, tuple(problems)
+        _named(values), _named(errors), _named(naive), tau, series.time_unit, tuple(problems)
     )
+
+
+def _named(numbers: Iterable[float]) -> Parameters:
+    return Parameters(dict(zip(("a", "b", "mean"), map(float, numbers), strict=True)))
 
 
 def _why_no_rate(anticorrelated: bool, sensed: bool, least: float) -> str:

@@ -102,6 +102,13 @@ def borrowed(target: Any) -> bool:
     return target is not None and not isinstance(target, FigureBase)
 
 
+def alone[T](results: Sequence[T], what: str) -> T:
+    """The one result, of a kind that shares its figure with no other."""
+    if len(results) > 1:
+        raise InputError(f"{what} fills its figure. Plot the other results apart.")
+    return results[0]
+
+
 def panels(count: int, target: Any, wide: bool = False, layout: str | None = None) -> list[Axes]:
     """`count` axes: those given, new ones in the figure given, or new ones in a new figure.
 

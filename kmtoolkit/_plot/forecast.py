@@ -12,7 +12,6 @@ from kmtoolkit._plot import canvas
 from kmtoolkit._plot.series import label_axes, time_label, value_label
 from kmtoolkit._series import Series
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.errors import InputError
 
 # The share of all futures in each band, and how dark it is.
 _BANDS = {"9 in 10 futures": (0.9, 0.2), "half of them": (0.5, 0.4)}
@@ -22,9 +21,7 @@ _HORIZONS_BACK, _FEWEST_BACK, _MOST_BACK = 2, 20, 1000
 
 def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
     """One forecast, in one panel."""
-    if len(results) > 1:
-        raise InputError("A forecast fills its figure. Plot the other results apart.")
-    ahead: Forecast = results[0]
+    ahead: Forecast = canvas.alone(results, "A forecast")
     axes = canvas.panels(1, options.ax, wide=True)
     ax, series = axes[0], ahead.fit.series if ahead.fit else None
     entries: dict[str, list[Any]] = {}

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 
 from kmtoolkit._fit.joint import JointFit
 from kmtoolkit._plot import canvas
-from kmtoolkit._support.errors import InputError
 from kmtoolkit._support.wording import p_text
 
 _MOST_TICKS = 8
@@ -19,9 +18,7 @@ _LETTERS_ACROSS = 32
 
 def show(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
     """A panel for each fitted parameter, with its 95% interval in each part."""
-    if len(results) > 1:
-        raise InputError("A joint fit fills its figure. Plot the other results apart.")
-    joint: JointFit = results[0]
+    joint: JointFit = canvas.alone(results, "A joint fit")
     fits, keys = list(joint.values()), list(joint)
     names = [name for name in fits[0].values if name in fits[0].free or name in joint.shared]
     # Parts that are named by numbers, such as temperatures, lie at those numbers.

@@ -10,7 +10,6 @@ from kmtoolkit._coefficients import Coefficients
 from kmtoolkit._plot import canvas, coefficients, diagnosis, series
 from kmtoolkit._plot.canvas import Options
 from kmtoolkit._series import Series
-from kmtoolkit._support.errors import InputError
 lazy from kmtoolkit._diagnose import Diagnosis
 lazy from kmtoolkit._fit.baseline import FittedBaseline
 lazy from kmtoolkit._fit.compare import Comparison
@@ -98,8 +97,7 @@ def _drawing(first: Any) -> Callable[[Sequence[Any], Options], list[Axes]]:
 
 
 def _show_diagnosis(results: Sequence[Any], options: Options) -> list[Axes]:
-    if len(results) > 1:
-        raise InputError("A diagnosis fills its figure. Plot the other results apart.")
+    found = canvas.alone(results, "A diagnosis")
     axes = canvas.panels(diagnosis.PANELS, options.ax)
-    diagnosis.draw(axes, results[0])
+    diagnosis.draw(axes, found)
     return axes

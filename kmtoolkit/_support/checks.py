@@ -46,10 +46,14 @@ def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     return result
 
 
+def several(value: Any) -> Iterable[Any]:
+    """Return the items of an argument that may be one value or several. A string is one."""
+    return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
 def orders(value: Any) -> tuple[int, ...]:
     """Return one order or several as a tuple, without repeats."""
-    given = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    result = tuple(dict.fromkeys(whole("order", k, 1, MAX_ORDER) for k in given))
+    result = tuple(dict.fromkeys(whole("order", k, 1, MAX_ORDER) for k in several(value)))
     if not result:
         raise InputError("orders is empty. Name at least one, as in orders=(1, 2).")
     return result
