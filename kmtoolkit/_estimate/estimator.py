@@ -1,7 +1,7 @@
 """`estimate`: from a series to its finite-time coefficients."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,7 +16,10 @@ from kmtoolkit._estimate.errors import MIN_COUNT, ErrorModel
 from kmtoolkit._estimate.sums import Summation, Sums
 from kmtoolkit._series import Series, as_series
 from kmtoolkit._support import checks
+from kmtoolkit._support.checks import Floats
 from kmtoolkit._support.errors import InputError
+
+type _ByOrder = dict[int, Floats]
 
 MAX_ORDER = 16
 MAX_LAG = 10**6
@@ -129,18 +132,7 @@ def _coefficients(
         problems.append(
             f"No bin has {MIN_COUNT} independent pairs. Use fewer bins, a shorter lag or more data."
         )
-    too_small = [k for k in orders if np.any((errors[k] < 1e-307) & (spreads[k] > 0))]
-    unknown = [k for k in orders if model.unknown(k)]
-    sizes = {k: values[k] + (0 if k in unknown else errors[k]) for k in orders}
-    too_large = [k for k in orders if not np.isfinite(sizes[k][filled]).all()]
-    if lost := too_small + too_large:
-        problems.append(f"Order {min(lost)} leaves the floating-point range. Rescale the data.")
-    if unknown:
-        problems.append(
-            f"The increments have heavy tails. From order {min(unknown)} up, a few large ones "
-            "carry the mean, so this record cannot tell the coefficient, or whether it exists: its "
-            "errors are infinite. Record for longer, or look for faulty readings with km.diagnose."
-        )
+    problems += _range_problems(model, values, errors, spreads)
     if regime.look_independent(sums, scaled_x0):
         problems.append(
             f"Samples tau = {tau:g} apart look independent. These coefficients then reflect only "
@@ -166,6 +158,24 @@ def _coefficients(
         time_unit=series.time_unit,
         notes=tuple(notes),
     )
+
+
+def _range_problems(
+    model: ErrorModel, values: _ByOrder, errors: _ByOrder, spreads: _ByOrder
+) -> Iterator[str]:
+    """The orders that floats cannot hold, or heavy tails leave unknown."""
+    too_small = [k for k in values if np.any((errors[k] < 1e-307) & (spreads[k] > 0))]
+    unknown = [k for k in values if model.unknown(k)]
+    sizes = {k: values[k] + (0 if k in unknown else errors[k]) for k in values}
+    too_large = [k for k in values if not np.isfinite(sizes[k][model.filled]).all()]
+    if lost := too_small + too_large:
+        yield f"Order {min(lost)} leaves the floating-point range. Rescale the data."
+    if unknown:
+        yield (
+            f"The increments have heavy tails. From order {min(unknown)} up, a few large ones "
+            "carry the mean, so this record cannot tell the coefficient, or whether it exists: its "
+            "errors are infinite. Record for longer, or look for faulty readings with km.diagnose."
+        )
 
 
 def _left_out(series: Series, summation: Summation, sums: Sums) -> list[str]:

@@ -123,13 +123,15 @@ def _meshes(
             count = 2 * math.ceil(max(_NODES_A_SPREAD * span, _FEWEST_NODES) / 2) + 1
             even = np.linspace(place[begin], place[end], count)
             nodes = np.interp(even, place[begin : end + 1], grid[begin : end + 1])
-            # The grid stops just short of a wall, and the mesh must reach one that reflects.
-            for wall, reached, at in zip(
-                boundaries(p), (begin == 0, end == len(middles)), (0, -1), strict=True
-            ):
-                if math.isfinite(wall.position) and wall.decay > 0 and reached:
-                    nodes[at] = wall.position
-            yield nodes
+            yield _to_walls(p, nodes, at_ends=(begin == 0, end == len(middles)))
+
+
+def _to_walls(p: Process, nodes: Floats, at_ends: tuple[bool, bool]) -> Floats:
+    """The grid stops just short of a wall, and a mesh at its end must reach one that reflects."""
+    for wall, reached, at in zip(boundaries(p), at_ends, (0, -1), strict=True):
+        if math.isfinite(wall.position) and wall.decay > 0 and reached:
+            nodes[at] = wall.position
+    return nodes
 
 
 def _region(p: Process, nodes: Floats, grid: Floats, dt: float) -> _Region | None:
@@ -195,10 +197,9 @@ def _law(
     rates, modes = ReversibleChain(np.log(node_mass), log_conductance).modes(below=_FADED / dt)
     modes /= np.sqrt(node_mass)[:, None]
     parts = mass[:, None] * _interpolated(middles, nodes, modes)
+    below_level = np.cumulative_sum(parts, axis=0, include_initial=True)
     # The first rate is zero but for rounding, which a long interval would magnify.
-    return modes * np.exp((rates[0] - rates) * dt), np.cumulative_sum(
-        parts, axis=0, include_initial=True
-    )
+    return modes * np.exp((rates[0] - rates) * dt), below_level
 
 
 def _interpolated(x: Floats, nodes: Floats, rows: Floats) -> Floats:
