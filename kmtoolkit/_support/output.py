@@ -85,7 +85,8 @@ class Destination:
     def _disposable(self, signature: str | None) -> bool:
         with self.path.open("rb") as file:
             head = file.read(300)
-        return not head or (signature is not None and signature.encode() in head)
+        # A page or JSON has it in quotes. A script or a log that only names the command does not.
+        return not head or (signature is not None and f'"{signature}'.encode() in head)
 
     @property
     def receipt(self) -> str:

@@ -3,7 +3,7 @@ import errno
 import pytest
 
 import kmtoolkit as km
-from kmtoolkit._support.output import Destination
+from kmtoolkit._support.output import SIGNATURE, Destination
 
 
 def contents(folder):
@@ -24,11 +24,17 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, fault):
 
 def test_only_our_own_reports_are_replaced_without_a_backup(tmp_path):
     (tmp_path / "a").write_text("thesis")
-    for text in ("ours 1", "ours 2", "data", "data", "more data"):
+    for text in ('by "ours 1"', 'by "ours 2"', "data", "data", "more data"):
         target = Destination(str(tmp_path / "a"))
         target.write([text], replaces="ours")
     assert contents(tmp_path) == {"a": "more data", "a.1.bak": "thesis", "a.2.bak": "data"}
     assert "is now a.2.bak" in target.receipt
+
+
+def test_a_file_that_only_mentions_the_command_is_kept(tmp_path):
+    (tmp_path / "a").write_text(f"{SIGNATURE} data.csv")
+    Destination(str(tmp_path / "a")).write(["report"], replaces=SIGNATURE)
+    assert contents(tmp_path) == {"a": "report", "a.1.bak": f"{SIGNATURE} data.csv"}
 
 
 def test_links_and_permissions_survive(tmp_path):
