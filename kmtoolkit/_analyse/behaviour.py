@@ -66,8 +66,8 @@ class Behaviour:
     def _settled(self, fit: Fit) -> list[str]:
         """One usual level and the time to return to it, or several and the time between hops."""
         name, linear = self.labels.name, is_linear(fit.process)
-        if not linear and len(wells := self._wells(fit)) == 2:
-            return self._switching(fit, wells)
+        if not linear and self._has_two_wells(fit):
+            return self._switching(fit)
         level = self._level(fit, _resting_level if linear else lambda p: stationary(p).mean)
         time = fit.derive(_return_time if linear else lambda p: stationary(p).relaxation_time)
         if not (level.known and time.known and 0 < time.value < np.inf):
@@ -84,16 +84,16 @@ class Behaviour:
             self._spread(),
         ]
 
-    def _wells(self, fit: Fit) -> list[float]:
+    def _has_two_wells(self, fit: Fit) -> bool:
         steady = stationary(fit.process)
         wells, margin = steady.wells, (self.high - self.low) / 2
         seen = (wells > self.low - margin) & (wells < self.high + margin)
         if len(wells) != 2 or not seen.all():
-            return []
+            return False
         barrier = steady.potential(steady.barriers[0]) - steady.potential(wells).max()
-        return wells.tolist() if barrier > _LEAST_BARRIER else []
+        return bool(barrier > _LEAST_BARRIER)
 
-    def _switching(self, fit: Fit, wells: list[float]) -> list[str]:
+    def _switching(self, fit: Fit) -> list[str]:
         def well(i: int) -> Callable[[Process], float]:
             return lambda p: stationary(p).wells[i]
 

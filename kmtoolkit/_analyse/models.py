@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from kmtoolkit import _registry
-from kmtoolkit._fit.compare import CLEAR_LEAD, Comparison, compare
+from kmtoolkit._fit.compare import Comparison, compare
 from kmtoolkit._fit.fit import fit
 from kmtoolkit._fit.result import Fit
 from kmtoolkit._process import Jumps, Process
@@ -59,11 +59,6 @@ def _with_jumps(p: Process) -> Process:
     )
 
 
-def tied(comparison: Comparison) -> list[Fit]:
-    """The fits that BIC cannot tell from the first."""
-    return [fit for fit in comparison.contenders if fit.bic < comparison.best.bic + CLEAR_LEAD]
-
-
 def simplest_good(comparison: Comparison) -> Fit:
     """Chance orders the fits that are tied, so take the simplest that the data do not reject."""
 
@@ -71,7 +66,7 @@ def simplest_good(comparison: Comparison) -> Fit:
         operations = fit.process.drift.count_ops() + fit.process.diffusion.count_ops()
         return fit.rejected, len(fit.free), operations
 
-    return min(tied(comparison), key=complexity)
+    return min(comparison._tied, key=complexity)
 
 
 def wanders(comparison: Comparison, unsettled: bool) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kmtoolkit._analyse import models
 from kmtoolkit._analyse.analysis import Results
 from kmtoolkit._analyse.behaviour import Behaviour
 from kmtoolkit._analyse.meanings import formula, parameter_rows
@@ -82,7 +81,7 @@ def verdict(results: Results) -> Verdict:
         trust,
         cautions,
         tuple(_allowances(results, behaviour)),
-        _advice(results, behaviour, level),
+        _advice(results, behaviour),
     )
 
 
@@ -94,7 +93,7 @@ def _plain(finding: str) -> str:
     return " ".join(s for s in sentences if not re.search(r"\bkm\.|\bs\.\w|fixed=", s))
 
 
-def _loose_times(results: Results, behaviour: Behaviour) -> list[Answer]:
+def _loose_times(behaviour: Behaviour) -> list[Answer]:
     times = [a for a in behaviour.answers if a.unit == behaviour.labels.time_units]
     return [a for a in times if a.quantity.error > _LOOSE * a.quantity.value]
 
@@ -111,22 +110,15 @@ def _cautions(results: Results, behaviour: Behaviour) -> Iterator[str]:
     if fit.rejected:
         own = [line for line in fit.differences if line not in findings.values()]
         own = [line for line in own if not ("memory" in line and "memory" in findings)]
-        yield (
-            " ".join(
-                [
-                    "The model is the nearest of those tried, but it does not match in every way.",
-                    *own[:1],
-                ]
-            )
-            + " The errors were widened to allow for that."
-        )
+        nearest = "The model is the nearest of those tried, but it does not match in every way."
+        yield " ".join([nearest, *own[:1], "The errors were widened to allow for that."])
     if results.wanders:
         yield "A slow return to some level cannot be ruled out: only a longer record could show it."
-    for answer in _loose_times(results, behaviour):
+    for answer in _loose_times(behaviour):
         yield f"The {answer.what.lower()} is known only loosely: it may well be {answer.range}."
     if results.diagnosis.pairs < _FEW_PAIRS:
         yield "The record is short, so the checks could miss a fault in the model."
-    if not fit.rejected and not results.wanders and not _loose_times(results, behaviour):
+    if not fit.rejected and not results.wanders and not _loose_times(behaviour):
         yield from (line for line in fit.problems if line not in findings.values())
 
 
@@ -166,7 +158,7 @@ def _allowances(results: Results, behaviour: Behaviour) -> Iterator[str]:
         yield "Slow sampling: much happens between one reading and the next."
 
 
-def _advice(results: Results, behaviour: Behaviour, level: str) -> str:
+def _advice(results: Results, behaviour: Behaviour) -> str:
     d, fit = results.diagnosis, results.fit
     for kind, remedy in _REMEDIES.items():
         if kind in d.findings:
@@ -175,7 +167,7 @@ def _advice(results: Results, behaviour: Behaviour, level: str) -> str:
         return "To learn whether anything pulls it back, record for several times as long."
     if not behaviour.shows_motion:
         return "Look at the reconstructed curves in the report, which need no formula."
-    if _loose_times(results, behaviour) or d.pairs < _FEW_PAIRS:
+    if _loose_times(behaviour) or d.pairs < _FEW_PAIRS:
         return "Record for longer: four times the length halves the errors."
     if "memory" in d.findings:
         return "Look for something else that acts on the series, and record that too."
@@ -202,9 +194,7 @@ def rivals(results: Results) -> str:
     """A sentence on the other processes that fit about as well as the quoted one, if any do."""
     if results.wanders or not (results.comparison and results.fit):
         return ""
-    others = [
-        f.process.title or f.name for f in models.tied(results.comparison) if f is not results.fit
-    ]
+    others = [f.process.title or f.name for f in results.comparison._tied if f is not results.fit]
     return (
         f"It is the simplest of several that fit about equally well. The others: {listed(others)}."
         if others

@@ -1,7 +1,6 @@
 """A second process, which draws the figures that need no fit while the first one fits."""
 
 import multiprocessing
-import os
 import signal
 import threading
 import warnings
@@ -10,6 +9,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from kmtoolkit._support.threads import cores
 lazy from kmtoolkit._analyse.analysis import Results
 lazy from kmtoolkit._report import figures
 
@@ -25,7 +25,7 @@ def sideline(source: Path, wanted: bool) -> Iterator[Callable[[Results], figures
     Enter it early, so that the second process loads its libraries while the first one does.
     """
     small = source.is_file() and source.stat().st_size < _LARGEST_FILE
-    if not (wanted and small and (os.process_cpu_count() or 1) > 1):
+    if not (wanted and small and cores() > 1):
         yield lambda analysis: figures.figures(analysis)
         return
     context = multiprocessing.get_context("spawn")

@@ -1,7 +1,7 @@
 """`read`: from a file to a `Series`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -131,9 +131,8 @@ def read(
 def _codes_and_words(missing: Any) -> tuple[list[Any] | None, list[str]]:
     if missing is None:
         return None, []
-    given = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
     codes, words = [], []
-    for item in given:
+    for item in checks.several(missing):
         if isinstance(item, str):
             words.append(item)
             item = pd.to_numeric(item, errors="coerce")

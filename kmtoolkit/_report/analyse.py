@@ -11,6 +11,7 @@ from kmtoolkit._analyse.verdict import Verdict, as_text, verdict
 from kmtoolkit._process import Process
 from kmtoolkit._report import numbers
 from kmtoolkit._series import Baseline, Series, as_series
+from kmtoolkit._support import checks
 from kmtoolkit._support.errors import InputError
 from kmtoolkit._support.output import SIGNATURE, Destination
 from kmtoolkit._support.progress import steps
@@ -109,7 +110,6 @@ def analyse(
 def _processes(candidates: Any) -> list[Process] | None:
     if candidates is None:
         return None
-    several = isinstance(candidates, Iterable) and not isinstance(candidates, str)
-    if not (found := [_registry.process(c) for c in (candidates if several else [candidates])]):
+    if not (found := [_registry.process(c) for c in checks.several(candidates)]):
         raise InputError("There are no candidates. Name some, or pass None for all installed.")
     return found

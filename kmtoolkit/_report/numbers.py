@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from json import dumps
 from typing import Any
 
-from scipy.special import softmax
-
 from kmtoolkit import __version__
 from kmtoolkit._analyse.analysis import Results
 from kmtoolkit._analyse.verdict import Verdict
 from kmtoolkit._coefficients import Coefficients
 from kmtoolkit._diagnose import Diagnosis
+from kmtoolkit._fit.compare import bic_weights
 from kmtoolkit._fit.export import plain
 from kmtoolkit._fit.result import Fit
 from kmtoolkit._support.output import SIGNATURE
@@ -21,13 +20,13 @@ def json(numbers: dict[str, Any]) -> str:
     return dumps(numbers, indent=1, allow_nan=False) + "\n"
 
 
-def content(a: Results, v: Verdict, source: str | None = None) -> dict[str, Any]:
+def content(a: Results, v: Verdict) -> dict[str, Any]:
     """Every number of the analysis."""
     s, c, r = a.series, a.comparison, a.reconstruction
     answers = [{"what": x.what, "unit": x.unit, **vars(x.quantity)} for x in v.answers]
     numbers = {
         "generator": f"{SIGNATURE} {__version__}",
-        "file": source,
+        "file": None,  # The command line fills it in.
         "verdict": vars(v) | {"answers": answers, "process": a.fit and a.fit.name},
         "fit": a.fit and a.fit.to_dict(),
         "series": _fields(s, "name size dt time_unit period notes problems")
@@ -62,7 +61,7 @@ def _coefficients(c: Coefficients) -> dict[str, Any]:
 
 
 def _fits(fits: Sequence[Fit]) -> list[dict[str, Any]]:
-    weights = softmax([-fit.bic / 2 for fit in fits]) if fits else []
+    weights = bic_weights([fit.bic for fit in fits])
     return [_fit(fit, weight) for fit, weight in zip(fits, weights, strict=True)]
 
 

@@ -1,6 +1,6 @@
 """A trend and cycles that are added to a process: ``reading(t) = baseline(t) + x(t)``."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -46,9 +46,7 @@ class Baseline:
     periods: Sequence[float | str] = ()
 
     def __post_init__(self) -> None:
-        given: Any = self.periods
-        listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        periods = tuple(dict.fromkeys(_period(period) for period in listed))
+        periods = tuple(dict.fromkeys(_period(period) for period in checks.several(self.periods)))
         checks.whole("The number of periods", len(periods), 0, MAX_PERIODS)
         object.__setattr__(self, "periods", periods)
         object.__setattr__(self, "trend", checks.whole("trend", self.trend, 0, MAX_TREND))

@@ -2,7 +2,7 @@
 
 import mmap
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Number
 from typing import Any
 
@@ -29,10 +29,9 @@ def missing_codes(missing: Any) -> tuple[float, ...]:
     """The numbers that stand for a missing value."""
     if missing is None:
         return ()
-    given = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
     return tuple(
         float(code) if code in (np.inf, -np.inf) else checks.number("missing", code)
-        for code in given
+        for code in checks.several(missing)
         if code == code
     )
 

@@ -1,6 +1,5 @@
 """Values of any size and numeric type, read a block at a time."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.threads import cores
 
 BLOCK = 2**19
 _MAX_THREADS = 8
@@ -74,7 +74,7 @@ class Samples:
 
         The blocks depend on the data alone, so the thread count cannot change the result.
         """
-        return _Job(work, merge, margin, 0, 0, self.size).run(self, _cores())
+        return _Job(work, merge, margin, 0, 0, self.size).run(self, min(cores(), _MAX_THREADS))
 
     def _cover(self, start: int, stop: int) -> Iterator[tuple[int, slice]]:
         first = int(np.searchsorted(self.ends, start, side="right")) - 1
@@ -142,8 +142,3 @@ class _Job:
         with ThreadPoolExecutor(threads) as pool:
             # A short queue keeps memory flat, and Ctrl-C prompt.
             return reduce(self.merge, pool.map(one, starts, buffersize=2 * threads))
-
-
-def _cores() -> int:
-    asked = os.environ.get("NUMBA_NUM_THREADS", "")
-    return min(int(asked) if asked.isdigit() else os.process_cpu_count() or 1, _MAX_THREADS)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kmtoolkit._series.samples import Block, Samples
 from kmtoolkit._support.checks import Floats
+from kmtoolkit._support.constants import GOLDEN
 from kmtoolkit._support.errors import InputError
 
 SAMPLE_SIZE = 2**14
@@ -50,7 +51,7 @@ def sample_positions(size: int, block: Block) -> NDArray[np.int64]:
     """
     stretch = -(-size // SAMPLE_SIZE)
     k = np.arange(block.start // stretch, block.stop // stretch + 1)
-    positions = k * stretch + (k * 0.6180339887498949 % 1 * stretch).astype(np.int64)
+    positions = k * stretch + (k * GOLDEN % 1 * stretch).astype(np.int64)
     return positions[(positions >= block.start) & (positions < block.stop)] - block.offset
 
 

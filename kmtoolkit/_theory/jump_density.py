@@ -48,7 +48,7 @@ class JumpDensity(StationaryDensity):
             )
         smooth = boundaries(p._as_diffusion)
         low, high = (
-            _with_jumps(p, far) if math.isinf(end.position) else _at_a_wall(p, end, far)
+            _with_jumps(p, far) if math.isinf(end.position) else _at_a_wall(end, far)
             for end, far in zip(boundaries(p), smooth, strict=True)
         )
         require_steady_state(p, (low, high))
@@ -215,7 +215,7 @@ class JumpDensity(StationaryDensity):
         return np.array([(np.exp(-t * rates) @ shares).real for t in tau])
 
 
-def _at_a_wall(p: Process, end: Boundary, smooth: Boundary) -> Boundary:
+def _at_a_wall(end: Boundary, smooth: Boundary) -> Boundary:
     """Jumps that keep their length at a wall free the paths that drift into it."""
     freed = end.decay <= 0 and end.kind != "exit" and smooth.decay > 0
     return replace(end, decay=1.0) if freed else end

@@ -15,7 +15,7 @@ def test_the_thread_count_changes_no_bit(ou, monkeypatch):
     monkeypatch.setattr(samples, "BLOCK", 1000)
     s, results = km.Series(ou(50_000, 0.1), 0.1), []
     for threads in (1, 2, 7):
-        monkeypatch.setattr(samples, "_cores", lambda threads=threads: threads)
+        monkeypatch.setattr(samples, "cores", lambda threads=threads: threads)
         results.append(table(s).tobytes())
     assert len(set(results)) == 1
 
@@ -32,7 +32,7 @@ def test_a_memory_map_of_any_type_gives_the_in_memory_result(ou, tmp_path, monke
 
 
 def test_memory_does_not_grow_with_a_mapped_file(ou, tmp_path, monkeypatch):
-    monkeypatch.setattr(samples, "_cores", lambda: 2)
+    monkeypatch.setattr(samples, "cores", lambda: 2)
     x = ou(10**5, 0.1).astype("f4")
     table(km.Series(x, 1))
     np.save(tmp_path / "x.npy", np.tile(x, 100))
