@@ -1,8 +1,8 @@
 """A process: its drift, diffusion and parameter values, and what else its author knows."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,47 +10,23 @@ import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
 
+from kmtoolkit._process import equation
+from kmtoolkit._process.declaration import check_types, normalised
 from kmtoolkit._process.derived import solved_for_parameters
 from kmtoolkit._process.domain import natural_domain
-from kmtoolkit._process.formulas import Formula, expression
+from kmtoolkit._process.formulas import Formula
 from kmtoolkit._process.jumps import Jumps
+from kmtoolkit._process.parameters import Parameters
 from kmtoolkit._process.removable import repairs, suspects
 from kmtoolkit._support import checks
 from kmtoolkit._support.checks import Floats
-from kmtoolkit._support.errors import InputError, NotAvailable, UnknownName
+from kmtoolkit._support.errors import InputError, NotAvailable
 from kmtoolkit._support.expressions import derivative as differentiate
 from kmtoolkit._support.expressions import kinks, numpy_function, tau, x
 
-# sympy turns `a > 0` into True when `a` is declared positive, so assumptions are constraints too.
-_ASSUMED = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
 _CLOSED_FORMS = {"formulas": (), "sampler": None, "log_density": None}  # With their defaults.
-_NAMES_OF_TIME = ("t", "time")
 # Rates and sizes of jumps that depend on x are checked at these distances from 0 and the ends.
 _CHECKED_DISTANCES = np.outer([-1, 1], np.geomspace(1e-6, 1e6, 241))
-
-
-class Parameters(Mapping[str, float]):
-    """Read-only values, looked up by name or by symbol."""
-
-    def __init__(self, values: Mapping[str, float]) -> None:
-        self._values = dict(values)
-
-    def __getitem__(self, name: str | sp.Symbol) -> float:
-        if str(name) not in self._values:
-            raise UnknownName("parameter", str(name), self._values)
-        return self._values[str(name)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self._values.items()))
-
-    def __repr__(self) -> str:
-        return repr(self._values)
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,68 +89,14 @@ class Process:
     _written_for: tuple[Jumps | None, dict[str, Any]] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
-        _check_types(self)
+        check_types(self)
         self._drop_outdated_forms()
         infer = self.domain is None or self._domain_inferred
-        drift = expression(f"The drift of {self.name!r}", self.drift)
-        diffusion = expression(f"The diffusion of {self.name!r}", self.diffusion)
-        jump_parts = self.jumps.parts if self.jumps else ()
-        used = {s.name: s for s in sp.Tuple(drift, diffusion, *jump_parts).free_symbols}
-        symbols = {
-            str(key): key
-            if isinstance(key, sp.Symbol)
-            else used.get(key, sp.Symbol(key, real=True))
-            for key in self.parameters
-        }
-
-        def declared(where: str, expr: sp.Basic, *variables: sp.Symbol) -> Any:
-            # Same-named symbols with other assumptions differ in sympy, so match by name.
-            known = symbols | {v.name: v for v in variables}
-            unknown = sorted({s.name for s in expr.free_symbols} - set(known))
-            if x in variables and (times := [n for n in unknown if n in _NAMES_OF_TIME]):
-                raise InputError(
-                    f"The {where} of {self.name!r} uses {times[0]}, but the coefficients of a "
-                    "process cannot depend on time, only on km.x and constant parameters. For a "
-                    "trend or a cycle added to the process, fit with baseline=km.Baseline(...)."
-                )
-            if unknown:
-                raise InputError(
-                    f"The {where} of {self.name!r} uses the undeclared symbol "
-                    f"{', '.join(unknown)}. Add it to parameters, or remove it."
-                )
-            return expr.xreplace({s: known[s.name] for s in expr.free_symbols})
-
-        constraints = [declared("constraint", _condition(self.name, c)) for c in self.constraints]
-        jumps = self.jumps and Jumps(*(declared("jumps", part, x) for part in jump_parts))
-        constraints += [part >= 0 for part in (jumps.parts[:2] if jumps else ()) if not part.has(x)]
-        for symbol in symbols.values():
-            assumed = (op for word, op in _ASSUMED.items() if getattr(symbol, f"is_{word}"))
-            if operator := next(assumed, None):
-                constraints.append(operator(symbol, 0, evaluate=False))
-        normalised = {
-            "_symbols": tuple(symbols.values()),
-            "drift": declared("drift", drift, x),
-            "diffusion": declared("diffusion", diffusion, x),
-            "jumps": jumps,
-            "_inferred": None,
-            "domain": sp.S.Reals if infer else declared("domain", self.domain),
-            "constraints": tuple(dict.fromkeys(c for c in constraints if c is not sp.true)),
-            "aliases": tuple(self.aliases),
-            "derived": frozendict(
-                (name, declared(f"derived {name}", expression(f"The derived {name}", expr)))
-                for name, expr in self.derived.items()
-            ),
-            "references": tuple(self.references),
-            "formulas": tuple(
-                replace(f, expr=declared(f"{f.kind} formula of order {f.order}", f.expr, x, tau))
-                for f in self.formulas
-            ),
-        }
-        for name, value in normalised.items():
+        for name, value in normalised(self, infer).items():
             object.__setattr__(self, name, value)
         self._set_values({str(key): value for key, value in self.parameters.items()})
         if infer:
-            values = {symbol: self.parameters[name] for name, symbol in symbols.items()}
+            values = {symbol: self.parameters[name] for name, symbol in self.symbols.items()}
             found = natural_domain(self.drift, self.diffusion, values)
             own = sp.Interval(found.start, found.end)  # Never sympy's shared `Reals`.
             object.__setattr__(self, "domain", own)
@@ -362,65 +284,7 @@ class Process:
         return hash((self.name, self._parts, self.parameters))
 
     def __repr__(self) -> str:
-        values = ", ".join(f"{name} = {value:g}" for name, value in self.parameters.items())
-        equation = f"{self.name}: dx = ({self.drift}) dt + sqrt(2*({self.diffusion})) dW"
-        if self.jumps:
-            equation += " + jumps(rate {}, size {}, mean {})".format(*self.jumps.parts)
-        return f"{equation}, with {values}" if values else equation
+        return equation.as_text(self)
 
     def _repr_latex_(self) -> str:
-        values = r",\ ".join(
-            f"{sp.latex(s)} = {sp.latex(sp.Float(self.parameters[s.name], 6))}"
-            for s in self._symbols
-        )
-        noise = sp.latex(2 * self.diffusion)
-        equation = rf"dx = \left({sp.latex(self.drift)}\right) dt + \sqrt{{{noise}}}\, dW"
-        if self.jumps:
-            law = r"(\text{{rate }} {},\ \text{{size }} {},\ \text{{mean }} {})"
-            equation += r" + \text{jumps}\," + law.format(*map(sp.latex, self.jumps.parts))
-        return rf"$\displaystyle {equation} \qquad {values}$"
-
-
-def _condition(name: str, value: Any) -> sp.Basic:
-    if value is True:
-        return sp.true
-    if not isinstance(value, sp.logic.boolalg.Boolean) or isinstance(value, sp.Symbol):
-        raise InputError(f"A constraint of {name!r} must be like `a > 0`, not {value!r}.")
-    if value is sp.false:
-        raise InputError(
-            f"A constraint of {name!r} is always false. Declare its symbols with real=True only."
-        )
-    return value
-
-
-def _check_types(p: Process) -> None:
-    def require(ok: bool, attribute: str, wanted: str) -> None:
-        if not ok:
-            given = getattr(p, attribute)
-            raise InputError(f"{attribute} of {p.name!r} must be {wanted}, not {given!r:.80}.")
-
-    require(isinstance(p.name, str) and bool(p.name.strip()), "name", "a word")
-    require(
-        isinstance(p.parameters, Mapping)
-        and all(isinstance(key, str | sp.Symbol) for key in p.parameters),
-        "parameters",
-        "a mapping from symbols to values",
-    )
-    names = [str(key) for key in p.parameters]
-    require(len({*names, "x", "tau"}) == len(names) + 2, "parameters", "distinct, and not x or tau")
-    require(isinstance(p.jumps, Jumps | None), "jumps", "a km.Jumps")
-    require(isinstance(p.domain, sp.Interval | None), "domain", "a sympy.Interval")
-    require(isinstance(p.title, str), "title", "text")
-    require(
-        isinstance(p.derived, Mapping)
-        and all(isinstance(name, str) and name not in names for name in p.derived),
-        "derived",
-        "a mapping from new names to expressions",
-    )
-    lists = {"constraints": object, "aliases": str, "references": str, "formulas": Formula}
-    for attribute, kind in lists.items():
-        items = getattr(p, attribute)
-        ok = isinstance(items, list | tuple) and all(isinstance(item, kind) for item in items)
-        require(ok, attribute, "a list" if kind is object else f"a list of {kind.__name__}")
-    for attribute in ("sampler", "log_density"):
-        require(callable(getattr(p, attribute) or print), attribute, "a function")
+        return equation.as_latex(self)

@@ -7,7 +7,8 @@ from typing import Any
 
 from kmtoolkit import _registry
 from kmtoolkit._analyse.analysis import Results
-from kmtoolkit._analyse.verdict import Verdict, as_text, verdict
+from kmtoolkit._analyse.text import as_text
+from kmtoolkit._analyse.verdict import Verdict, verdict
 from kmtoolkit._process import Process
 from kmtoolkit._report import numbers
 from kmtoolkit._series import Baseline, Series, as_series

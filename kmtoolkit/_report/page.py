@@ -10,7 +10,8 @@ from markupsafe import Markup, escape
 from kmtoolkit import __version__
 from kmtoolkit._analyse.analysis import Results
 from kmtoolkit._analyse.meanings import formula, parameter_rows
-from kmtoolkit._analyse.verdict import Verdict, model_title, rivals
+from kmtoolkit._analyse.text import model_title, rivals
+from kmtoolkit._analyse.verdict import Verdict
 from kmtoolkit._analyse.words import Labels
 from kmtoolkit._report.figures import Figures
 from kmtoolkit._report.glossary import GLOSSARY
