@@ -97,7 +97,7 @@ def _candidates(
             near = [cycle for cycle in named if abs(span / cycle.period - turns) < slack]
             for cycle, level in judged(Cycle(span / turns), SEARCH_LEVEL / spectrum.trials(turns)):
                 yield near[0] if near else cycle, level
-    long = {span / cycle.period: cycle for cycle in named if span / cycle.period < _REPEATS}
+    long: dict[float, Cycle] = {span / c.period: c for c in named if span / c.period < _REPEATS}
     for cycle in named:
         if cycle not in long.values():
             yield from judged(cycle, KNOWN_LEVEL)

@@ -31,7 +31,8 @@ _LAST_STEP = 8.0
 # No earlier reading says anything about x at the last.
 _REMEMBERED = 2000
 # Noise makes a process look faster, and averaging slower: by up to 3/2. These undo that.
-_SLOWER, _FASTER = 1.6 ** np.arange(1, 20), np.array([1 / 1.2, 1 / 1.5])
+_SLOWER: Floats = 1.6 ** np.arange(1.0, 20)
+_FASTER: Floats = np.array([1 / 1.2, 1 / 1.5])
 # The exposure and the noise are fitted apart if that gains so much: two standard errors.
 _WORTH_A_PARAMETER = 2.0
 # The filter's usual errors cost far less log-likelihood than this for each reading.

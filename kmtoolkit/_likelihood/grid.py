@@ -61,10 +61,11 @@ def choose_cells(
         _, size, mean = dynamics.jumps(interpolate(lamperti.x, sample))
         margin, fall = 3 * min(step, well) + np.median(np.hypot(size, mean) / amplitude), np.inf
     extent = readings.extent.drawn_in(2 * noise, dynamics.bounds)
-    cuts = lamperti.cuts(*lamperti.position(np.array([extent.low, extent.high])), margin, fall)
+    lowest, highest = lamperti.position(np.array([extent.low, extent.high]))
+    cuts = lamperti.cuts(lowest, highest, margin, fall)
     length = cuts[1].y - cuts[0].y
     jumps_in_window = dynamics.jumps and blur.exposure > _LEAST_WINDOW * (FINE * feature) ** 2
-    most = _MOST_CELLS_FOR_JUMPS if jumps_in_window else _MOST_CELLS
+    most: float = _MOST_CELLS_FOR_JUMPS if jumps_in_window else _MOST_CELLS
     # Kalman's filter is no good where the drift or the rounding matters within a step.
     if well < 2 * step or readings.rounding > step * np.median(amplitude):
         most = max(most, min(length / (COARSE * feature), 2 * most))

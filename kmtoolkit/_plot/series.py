@@ -26,7 +26,8 @@ _RUNS_SHOWN = 24
 _DOTTED_UP_TO = 300
 _MOST_BARS, _MOST_COUNTED = 60, 1_000_000
 _ALONE = "A series is drawn against time, with other series or a baseline. Plot the rest apart."
-_RANGE, _MIDDLE = canvas.BAND, canvas.BAND | {"alpha": 0.55}
+_RANGE = canvas.BAND
+_MIDDLE: dict[str, Any] = canvas.BAND | {"alpha": 0.55}
 
 
 def time_label(what: str, unit: str | None) -> str:

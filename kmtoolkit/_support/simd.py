@@ -13,8 +13,11 @@ from numba.extending import intrinsic
 
 WIDTH = 8
 
+# Callers leave out the first argument of an intrinsic, which numba's own types do not say.
+_intrinsic: Any = intrinsic
 
-@intrinsic
+
+@_intrinsic
 def add_product(
     typing: Any, target: Any, factor: Any, vector: Any, matrix: Any, column: Any, rows: Any
 ) -> Any:
