@@ -29,7 +29,7 @@ def moment(series: Series, place: int) -> str:
 def named_parts(series: Series, baseline: Baseline) -> list[str]:
     """Such as "a trend" and "a yearly cycle"."""
     cycles = [
-        _CYCLES[period]
+        _CYCLES.get(period, f"a cycle of one {period}")
         if isinstance(period, str)
         else f"a cycle of period {time_span(series, period, 4)}"
         for period in baseline.periods

@@ -12,6 +12,7 @@ from scipy.signal import lfilter
 import kmtoolkit as km
 from kmtoolkit._analyse import models
 from kmtoolkit._analyse.words import to_place
+from kmtoolkit._diagnose.words import named_parts
 
 JARGON = r"BIC|Markov|Pawula|stationar|likelihood|residual|\binf\b|\bnan\b|\b1 hours"
 
@@ -71,6 +72,12 @@ def test_a_cycle_a_trend_and_a_noisy_sensor_are_applied_and_named(rng):
     agrees(a, Usual=10, Return=10, daily_cycle=6, Trend=4)
     assert a.fit.sensor.noise == pytest.approx(0.3, rel=0.15)
     assert re.search("daily cycle.*Measurement noise", " ".join(a.summary.allowances))
+
+
+def test_a_cycle_of_any_unit_of_time_is_named():
+    baseline = km.Baseline(periods=["day", "month"])
+    names = named_parts(hourly(np.arange(10.0)), baseline)
+    assert names == ["a daily cycle", "a cycle of one month"]
 
 
 def test_faulty_readings_and_a_shift_are_taken_out(rng):
