@@ -28,6 +28,8 @@ lazy from kmtoolkit._reconstruct import Reconstruction
 # Irregular intervals within this share of the median give the markers.
 _ALIKE = 0.1
 _FITS_SHOWN = 4
+# An exposure under this share of the interval moves the curves by 1%, and takes seconds to solve.
+_BRIEF = 0.03
 
 
 def show_recovered(results: Sequence[Any], options: canvas.Options) -> list[Axes]:
@@ -141,9 +143,12 @@ def _own(process: Process, x: Floats, tau: float, orders: Sequence[int]) -> Coef
 
 def _as_read(fit: Fit, x: Floats, tau: float, orders: Sequence[int]) -> Coefficients:
     """The finite-tau coefficients that the fit expects of its readings."""
-    if fit.sensor.known:
+    sensor = fit.sensor
+    if (sensor.exposure_for(tau) or 0) < _BRIEF * tau:
+        sensor = replace(sensor, exposure=0.0)
+    if sensor.known:
         with suppress(NotAvailable):  # Without a steady state, a reading does not say where x was.
-            return coefficients(fit.process, x, tau, orders, sensor=fit.sensor)
+            return coefficients(fit.process, x, tau, orders, sensor=sensor)
     return coefficients(fit.process, x, tau, orders)
 
 
