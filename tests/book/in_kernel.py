@@ -19,6 +19,9 @@ def prepare(path):
     get_ipython().display_formatter.formatters["image/png"].enabled = False
     # On a busy machine a progress bar would appear in a cell's output, and fail the comparison.
     os.environ["TQDM_DISABLE"] = "1"
+    # nbval keeps no history, so IPython's own Out holds only the latest value of a cell.
+    shown = get_ipython().user_ns["_shown"] = []
+    get_ipython().events.register("post_run_cell", lambda done: shown.append(done.result))
 
 
 def as_written(path):
@@ -35,7 +38,7 @@ def with_other_parameters(path):
     assert given <= changes.keys(), "CHANGES must name every parameter."
     before = _drawn(_explorers()[-1].scene())
     for cell in _code(path):
-        shell.run_cell(_source(cell), store_history=True).raise_error()
+        shell.run_cell(_source(cell)).raise_error()
         if _is_parameters(cell):
             shell.user_ns.update(changes)
     explorer = _explorers()[-1]
@@ -84,7 +87,7 @@ def _drawn(scene):
 
 
 def _explorers():
-    return [shown for shown in get_ipython().user_ns["Out"].values() if type(shown) is km.Explorer]
+    return [shown for shown in get_ipython().user_ns["_shown"] if type(shown) is km.Explorer]
 
 
 def _checks(path):
