@@ -12,7 +12,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 from IPython.core.formatters import BaseFormatter
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.gridspec import SubplotSpec
 from matplotlib.legend import Legend
 from matplotlib.offsetbox import AnchoredOffsetbox, DrawingArea, HPacker, TextArea, VPacker
@@ -24,7 +24,7 @@ _MARGIN = 0.65  # The inches that a panel's labels and title take.
 _POINTS = 72  # To the inch.
 
 
-def _panels(figure: Figure) -> list[list[Axes]]:
+def _panels(figure: Figure | SubFigure) -> list[list[Axes]]:
     """The axes of each cell of the grid, in reading order. Twins share a cell."""
     cells: dict[SubplotSpec, list[Axes]] = {}
     for ax in figure.axes:
@@ -66,15 +66,17 @@ def _as_list(legend: Legend) -> tuple[AnchoredOffsetbox, float]:
     heading = title if legend.get_title().get_text() else []
     body = VPacker(0, 4, children=[*heading, HPacker(0, 12, align="top", children=columns)])
     body.set_figure(legend.figure)
-    height = _inches(body)[1] + 0.1
+    height = _inches(body)[1] + 0.15
     box = AnchoredOffsetbox("center right", child=body, pad=0, borderpad=0, frameon=False)
     box.set_in_layout(False)
     legend.set(visible=False, in_layout=False)
     return box, height
 
 
-def _stack(figure: Figure) -> float:
+def _stack(figure: Figure | SubFigure) -> float:
     """Put everything in one column. Return the inches of height that this takes."""
+    if figure.subfigs:  # They lie one above the other already.
+        return sum(map(_stack, figure.subfigs))
     cells = _panels(figure)
     _label_fully([cell[0] for cell in cells])
     rows: list[tuple[Any, float]] = [_as_list(legend) for legend in figure.legends]
@@ -114,7 +116,7 @@ class NarrowFormatter(BaseFormatter):
     """Adds the narrow picture to whatever else is shown for a figure."""
 
     def __call__(self, shown: object) -> str | None:
-        if not isinstance(shown, Figure) or not shown.axes or shown.subfigs:
+        if not isinstance(shown, Figure) or not shown.axes:
             return None
         picture = io.BytesIO()
         narrow(shown).savefig(picture, format="png", dpi=200)
