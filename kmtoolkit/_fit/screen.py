@@ -80,8 +80,9 @@ class Contest:
         self.fits.sort(key=lambda fit: fit.bic)
 
     def run(self, processes: Sequence[Process]) -> None:
-        """Sort all the candidates. Those with jumps come last, and only if they are called for."""
+        """Sort all the candidates. Those with jumps are fitted only if they are called for."""
         smooth = sorted((p for p in processes if not p.jumps), key=lambda p: len(p.parameters))
+        jumping = [p for p in processes if p.jumps]
         with np.errstate(all="ignore"):
             if len(processes) <= _FEW:
                 for process in smooth:
@@ -89,13 +90,26 @@ class Contest:
             else:
                 for process in smooth:
                     self._fit_roughly(process)
-                for process in sorted(smooth, key=self._rough_bic):
+                ranked = sorted(smooth, key=self._rough_bic)
+                if ranked and (leader := self._ahead_of(ranked[0], jumping)):
+                    jumping.remove(leader)
+                    self._finish(leader)
+                for process in ranked:
                     self._consider(process)
-            for process in (p for p in processes if p.jumps):
+            for process in jumping:
                 if self.fits and not self._leaves_room_for_jumps(self.fits[0]):
                     self._bics[process] = np.nan
                 else:
                     self._finish(process)
+
+    def _ahead_of(self, smooth: Process, jumping: list[Process]) -> Process | None:
+        """A process with jumps that leads. It spares the others their slow fits to its jumps."""
+        if smooth.name not in self._rough or not self._large_steps(self._rough[smooth.name]):
+            return None
+        for process in jumping:
+            self._fit_roughly(process)
+        leader = min([smooth, *jumping], key=self._rough_bic)
+        return leader if leader.jumps else None
 
     def _fit_roughly(self, process: Process) -> None:
         self._progress(process.name)
@@ -164,12 +178,15 @@ class Contest:
         return 2 * loss / share + (len(top.theta) - len(about.theta)) * np.log(best.count)
 
     def _leaves_room_for_jumps(self, best: Fit) -> bool:
-        """Whether a share of wider steps would gain half of what two parameters cost in BIC."""
         if not (best.rejected or best.name in self._rough):
             self._fit_roughly(best.process)
-        if best.rejected or best.name not in self._rough:
+        if best.rejected or best.process.jumps or best.name not in self._rough:
             return True
-        top, steps = self._rough[best.name], self._recording.observations.reduced
+        return self._large_steps(self._rough[best.name])
+
+    def _large_steps(self, top: Maximum) -> bool:
+        """Whether a share of wider steps would gain half of what two parameters cost in BIC."""
+        steps = self._recording.observations.reduced
         # The reduced data keep every rare step, which the tests of a long record do not.
         predictions = transition_predictions(
             top.family.dynamics(top.theta), steps, top.family.walls
@@ -182,4 +199,4 @@ class Contest:
             parts = [(1 - shares, narrow), (shares, narrow * width**2)]
             odds = sum(w * np.exp(squares * (1 - 1 / v) / 2) / np.sqrt(v) for w, v in parts)
             gains.append(np.log(odds) @ steps.weights)
-        return not np.max(gains) < np.log(best.count) / 2
+        return not np.max(gains) < np.log(steps.count) / 2

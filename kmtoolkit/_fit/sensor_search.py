@@ -26,6 +26,8 @@ from kmtoolkit._support.checks import Floats
 _FIRST_READINGS, _GROWTH = 10_000, 16
 # A part of the record has done its work when it is this near its top, in log-likelihood.
 _NEAR_ENOUGH = 4.0
+# The filter is dear, so a climb ends within a fifteenth of a standard error of the top.
+_TOLERANCE = 2e-3
 # On the whole of a long record, so small a gain is taken in one last step.
 _LAST_STEP = 8.0
 # No earlier reading says anything about x at the last.
@@ -160,7 +162,7 @@ def _climb(objective: FilterObjective, scale: DataScale, theta: Floats) -> Maxim
         most *= _GROWTH
     scoring = FisherScoring(objective.family, objective, scale)
     if count < 2 * _FIRST_READINGS:
-        return scoring.climb(objective(theta))
+        return scoring.climb(objective(theta), _TOLERANCE)
     return scoring.climb_briefly(objective(theta), _LAST_STEP)
 
 

@@ -23,6 +23,8 @@ from kmtoolkit._support.checks import Floats
 MOST_TERMS = 250_000
 # The cells cannot be trusted with a reading whose density, in spreads of the data, is lower.
 _LOST = 1e-9
+# Kalman's filter judges such a reading, after running in on so many before it.
+_HISTORY = 12
 # Rounding acts as noise until its step is this many times the spread of a predicted reading.
 _COARSE_ROUNDING = 1.5
 # With jumps, Kalman's filter is as good as the cells below this error and this many jumps a step.
@@ -150,18 +152,19 @@ class FilterLikelihood:
             nothing = np.full(len(readings), np.nan)
             return Filtered(np.full(len(readings), -np.inf), nothing, (np.nan, np.nan))
         if not (self._grid and walk):
-            return self._local(dynamics, lamperti, blur, with_cdf)
+            return self._local(dynamics, lamperti, blur, readings, with_cdf)
         found = self._grid.run(walk, blur, with_cdf)
         least = np.log(_LOST / readings.extent.spread)
         if self._lost is None:
             lost = np.flatnonzero((found.log_density < least) | self._grid.too_soon)
             self._lost = np.setdiff1d(lost, readings.firsts)
         if len(lost := self._lost):
-            local = self._local(dynamics, lamperti, blur, with_cdf)
+            some, places = readings.leading_up_to(lost, _HISTORY)
+            local = self._local(dynamics, lamperti, blur, some, with_cdf)
             ceiling = np.where(self._grid.too_soon[lost], np.inf, least)
-            found.log_density[lost] = np.minimum(local.log_density[lost], ceiling)
+            found.log_density[lost] = np.minimum(local.log_density[places], ceiling)
             if with_cdf:
-                found.below[lost] = local.below[lost]
+                found.below[lost] = local.below[places]
         return found
 
     def _sensor(self, blur: Blur) -> tuple[tuple[float, float], float, float]:
@@ -180,7 +183,12 @@ class FilterLikelihood:
         return Filtered(terms, ndtr(scores) if with_cdf else np.zeros(0), last)
 
     def _local(
-        self, dynamics: Dynamics, lamperti: LampertiMap, blur: Blur, with_cdf: bool
+        self,
+        dynamics: Dynamics,
+        lamperti: LampertiMap,
+        blur: Blur,
+        readings: Readings,
+        with_cdf: bool,
     ) -> Filtered:
         x = lamperti.x
         columns = [
@@ -190,7 +198,7 @@ class FilterLikelihood:
             *(dynamics.jumps(x) if dynamics.jumps else ()),
         ]
         table = np.column_stack(np.broadcast_arrays(*columns))
-        values, intervals = self.readings.values, self.readings.intervals
+        values, intervals = readings.values, readings.intervals
         return Filtered(*local_filter(values, intervals, table, *self._sensor(blur), with_cdf))
 
 

@@ -92,6 +92,15 @@ class Readings:
         intervals = np.insert(self.intervals, moves, np.inf)
         return replace(self, values=values, intervals=intervals, cut=True)
 
+    def leading_up_to(self, chosen: np.ndarray, history: int) -> tuple[Readings, np.ndarray]:
+        """The `chosen` readings, each after so many before it, and their places among those."""
+        kept = np.zeros(len(self), dtype=bool)
+        kept[np.maximum(chosen[:, None] - np.arange(history + 1), 0)] = True
+        at = np.flatnonzero(kept)
+        intervals = np.where(np.diff(at, prepend=-2) > 1, np.inf, self.intervals[at])
+        some = replace(self, values=self.values[at], intervals=intervals, weights=None, cut=True)
+        return some, np.searchsorted(at, chosen)
+
     def latest(self, most: int) -> Readings:
         intervals = self.intervals[-most:].copy()
         intervals[0] = np.inf
