@@ -84,7 +84,7 @@ class Contest:
         smooth = sorted((p for p in processes if not p.jumps), key=lambda p: len(p.parameters))
         jumping = [p for p in processes if p.jumps]
         with np.errstate(all="ignore"):
-            if len(processes) <= _FEW:
+            if len(processes) <= _FEW and (not jumping or self._recording.series.sensor.exact):
                 for process in smooth:
                     self._finish(process)
             else:
@@ -100,7 +100,7 @@ class Contest:
                 if self.fits and not self._leaves_room_for_jumps(self.fits[0]):
                     self._bics[process] = np.nan
                 else:
-                    self._finish(process)
+                    self._consider(process)
 
     def _ahead_of(self, smooth: Process, jumping: list[Process]) -> Process | None:
         """A process with jumps that leads. It spares the others their slow fits to its jumps."""
@@ -148,7 +148,7 @@ class Contest:
 
     def _behind_through_sensor(self, process: Process, best: Fit) -> float:
         theirs, about = best._uncertainty.objective, best._uncertainty.coordinates
-        if not isinstance(theirs, FilterObjective):
+        if process.jumps or not isinstance(theirs, FilterObjective):
             return 0.0
         family, _ = self._recording.prepared(Family(process))
         own = FilterObjective.of(family, theirs.sensors, theirs.readings)

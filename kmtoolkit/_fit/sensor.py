@@ -36,6 +36,8 @@ class SensorFamily:
         The variance of the readings, and the correlation of neighbours.
     by_net_effect
         Whether two unknown parts are one parameter: a variance that is negative for averaging.
+    least_net
+        A bound on that variance, besides the one that the longest exposure sets.
     """
 
     variance: float | None
@@ -45,6 +47,7 @@ class SensorFamily:
     spread: float
     correlation: float
     by_net_effect: bool
+    least_net: float = -np.inf
 
     @classmethod
     def of(cls, series: Series, readings: Readings) -> SensorFamily:
@@ -71,7 +74,7 @@ class SensorFamily:
     def extras(self) -> list[Extra]:
         scale = self.spread * (1 - self.correlation) / 2
         if self.by_net_effect:
-            return [Extra(NET, scale, low=-self.deficit)]
+            return [Extra(NET, scale, low=max(-self.deficit, self.least_net))]
         both = Extra(VARIANCE, scale), Extra(EXPOSURE, self.longest, high=self.longest)
         parts = zip(both, (self.variance, self.exposure), strict=True)
         return [extra for extra, declared in parts if declared is None]
@@ -94,7 +97,7 @@ class SensorFamily:
     def near(self, net: float) -> list[float]:
         """The values of the `extras` that come nearest to a `net` effect."""
         if self.by_net_effect:
-            return [max(net, -self.deficit)]
+            return [max(net, -self.deficit, self.least_net)]
         if self.variance is None:
             averaged = min(self.exposure or 0.0, self.interval) / self.longest * self.deficit
             return [max(net + averaged, 0.0)]

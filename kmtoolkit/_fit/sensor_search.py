@@ -61,6 +61,9 @@ def through_sensor(family: Family, observations: Observations) -> Estimate:
     inside = inside_domain(family, observations)
     exact = maximum_likelihood(family, inside)
     sensors = SensorFamily.of(series, readings)
+    if family.process.jumps:
+        # Averaging splits a jump over two steps, so it is nothing like a negative noise.
+        sensors = replace(sensors, least_net=0.0)
     guide = exact
     if not series.dt and _forgetful(exact):
         # Noise between two readings that come close together makes any process look forgetful.
@@ -103,9 +106,10 @@ def _fits_better(exact: Estimate, found: Estimate, observations: Observations) -
 
 
 def _with_errors_for_unseen_sensor(exact: Estimate, top: Maximum) -> Estimate:
-    basis = top.coordinates.basis
-    with_net = basis @ np.linalg.pinv(top.curvature, hermitian=True) @ basis[-1]
-    return replace(exact, extra_errors=with_net[:-1, None] / np.sqrt(with_net[-1]))
+    """Add what one standard error of the sensor's first parameter does to the others."""
+    basis, first = top.coordinates.basis, len(exact.maximum.theta)
+    covariances = basis @ np.linalg.pinv(top.curvature, hermitian=True) @ basis[first]
+    return replace(exact, extra_errors=covariances[:first, None] / np.sqrt(covariances[first]))
 
 
 def _forgetful(estimate: Estimate) -> bool:
@@ -173,7 +177,10 @@ def _estimate(
     predictions = filter_predictions(tested)
     long = len(objective.readings) >= 2 * _FIRST_READINGS
     # For a true model on a long record the scores give the curvature, at a fraction of the cost.
-    if not long or goodness_of_fit(predictions).rejected:
+    # With jumps they must: differences would reach past a whole exposure, where it has a kink.
+    if top.family.process.jumps and objective.blur(top.theta).exposure > 0:
+        top = replace(top, curvature=top.information)
+    elif not long or goodness_of_fit(predictions).rejected:
         top = FisherScoring(objective.family, objective, scale).with_hessian(top)
     blur = objective.blur(top.theta)
     exposure = min(blur.exposure, objective.sensors.longest)

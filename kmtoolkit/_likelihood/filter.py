@@ -14,7 +14,7 @@ from kmtoolkit._likelihood.dynamics import Dynamics
 from kmtoolkit._likelihood.grid import GridFilter, choose_cells
 from kmtoolkit._likelihood.kalman import linear_filter
 from kmtoolkit._likelihood.lamperti import SPACINGS, Knots, LampertiMap
-from kmtoolkit._likelihood.local import local_filter
+from kmtoolkit._likelihood.local import LONG_EXPOSURE, local_filter
 from kmtoolkit._likelihood.readings import Blur, Filtered, Readings
 from kmtoolkit._likelihood.walk import Cells, Walk
 from kmtoolkit._support.checks import Floats
@@ -29,8 +29,8 @@ _HISTORY = 12
 _COARSE_ROUNDING = 1.5
 # With jumps, Kalman's filter is as good as the cells below this error and this many jumps a step.
 _KALMAN_ERROR, _FEW_JUMPS = 1e-3, 0.3
-# It is the quicker for exposures over this share of the interval, and records under this length.
-_LONG_EXPOSURE, _SHORT_RECORD = 0.1, 5000
+# It is the quicker with an exposure, and for records under this length.
+_SHORT_RECORD = 2500
 
 
 class FilterLikelihood:
@@ -79,8 +79,10 @@ class FilterLikelihood:
         """Roughly the arithmetic in one evaluation, counted in products of 200 x 200 matrices."""
         if self.exact:
             return len(self.readings) / 30_000
-        cells = self.cells.count if self.cells else 0
-        return 6 + len(self.readings) / 2000 + 10 * (cells / 200) ** 3
+        if self.cells:
+            return 6 + len(self.readings) / 2000 + 20 * (self.cells.count / 200) ** 3
+        timed = self.dynamics.jumps and self.blur.exposure > LONG_EXPOSURE * self.readings.short
+        return 3 + len(self.readings) / (40 if timed else 400)
 
     def _coarsely_rounded(self) -> bool:
         readings = self.readings
@@ -217,6 +219,6 @@ def _kalman_suits_jumps(dynamics: Dynamics, readings: Readings, blur: Blur) -> b
     if not dynamics.jumps or _kalman_error(dynamics, readings) > _KALMAN_ERROR:
         return False
     jumps_a_step = float(np.mean(dynamics.jumps(readings.sample)[0])) * readings.short
-    if blur.exposure > _LONG_EXPOSURE * readings.short:
+    if blur.exposure > 0:
         return True
     return jumps_a_step < _FEW_JUMPS and len(readings) < _SHORT_RECORD

@@ -31,6 +31,7 @@ _MOST_STEPS = 40
 # The shares of the exposure that a jump may still be seen for. A late jump says least about x.
 _LATE = np.array([0, 0.06, 0.14, 0.25, 0.38, 0.52, 0.67, 0.83, 1])
 _EARLY = 3  # A jump may also come at so many times before the exposure.
+LONG_EXPOSURE = 0.1  # Few jumps fall within a smaller share of the interval.
 _NEGLIGIBLE = 1e-13  # A Gaussian of less weight is dropped.
 
 
@@ -196,7 +197,7 @@ def local_filter(
                 offset = joint[0] + scenarios[k, _ON_X] + gain * surprise - values[n]
                 variance = joint[2] + scenarios[k, _X_VARIANCE] - gain**2 * spread
                 # Once x is read after the jump, it no longer matters when that came.
-                row = k if window > 0 else min(k, 1)
+                row = k if window > LONG_EXPOSURE * (wait + window) else min(k, 1)
                 new[row, 0] += chance
                 new[row, 1] += chance * offset
                 new[row, 2] += chance * (variance + offset**2)

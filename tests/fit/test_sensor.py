@@ -159,5 +159,15 @@ def test_a_double_well_with_jumps_is_recovered_through_noise():
 
 def test_jumps_within_an_exposure_are_not_counted_twice():
     values = record("ou", JUMPS, 4000, 0.2, 11, exposure=1)
-    series = km.Series(values, 0.2, sensor=km.Sensor(exposure="interval"))
-    assert_recovered(km.fit("jump_ou", series), JUMPS, 0.12)
+    fit = km.fit("jump_ou", km.Series(values, 0.2, sensor=km.Sensor(exposure=None)))
+    assert_recovered(fit, JUMPS, 0.15)
+    assert fit.sensor.exposure == pytest.approx(0.2, abs=0.02)
+    # The rate cannot be known better than by counting every jump.
+    assert fit.errors["rate"] > 0.9 * np.sqrt(JUMPS["rate"] / 800)
+
+
+def test_clean_jumps_are_found_first_and_spare_their_rivals_a_full_fit():
+    truth = {"a": 0.2, "b": 0, "C": 0.1, "rate": 0.03, "size": 3}
+    found = km.compare(["cubic", "jump_ou"], km.Series(record("ou", truth, 2000, 1, 23), 1))
+    assert_recovered(found.best, truth, 0.2)
+    assert list(found.outranked) == ["cubic"]
