@@ -12,7 +12,6 @@ import numpy as np
 import kmtoolkit as km
 from jobs import Job, Trial, nudged
 
-
 LIBRARIES = "import numpy, scipy.stats, pandas, sympy, numba, matplotlib.pyplot"
 
 
