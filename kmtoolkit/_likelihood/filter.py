@@ -79,8 +79,8 @@ class FilterLikelihood:
         """Roughly the arithmetic in one evaluation, counted in products of 200 x 200 matrices."""
         if self.exact:
             return len(self.readings) / 30_000
-        if self.cells:
-            return 6 + len(self.readings) / 2000 + 20 * (self.cells.count / 200) ** 3
+        if self._grid:
+            return 6 + len(self.readings) / 2000 + self._grid.work
         timed = self.dynamics.jumps and self.blur.exposure > LONG_EXPOSURE * self.readings.short
         return 3 + len(self.readings) / (40 if timed else 400)
 

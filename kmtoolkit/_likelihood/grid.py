@@ -33,8 +33,8 @@ _LEAST_WINDOW = 2.0
 _SMOOTHING_NOISE = 0.8
 # The cells reach beyond the readings until the log of the steady density has fallen this far.
 _FALL = 6.0
-# A cell, and a standard deviation of the noise, hold so many nodes.
-_NODES_PER_CELL, _NODES_PER_NOISE = 3, 8
+# A cell holds so many nodes, and so does a standard deviation of the noise or of a long mean.
+_NODES_PER_CELL, _NODES_PER_NOISE, _NODES_PER_MEAN = 3, 8, 4
 # Irregular waits are rounded to this many binary digits if there are more than so many kinds.
 _WAIT_DIGITS, _MOST_WAITS = 4, 48
 # So many first readings show the shape of the distribution in which runs start.
@@ -140,7 +140,10 @@ class GridFilter:
                 self.crowding += np.mean(np.abs(readings.sample - walk.x[end]) < walk.dx[end])
         self.too_soon = readings.intervals < window * (1 - 1e-9)
 
-        spacing = np.hypot(walk.dx / _NODES_PER_CELL, noise / _NODES_PER_NOISE)
+        share = 1 / _NODES_PER_CELL
+        if self._division.doublings:
+            share = max(share, _narrow_mean(walk, window, self._division) / _NODES_PER_MEAN)
+        spacing = np.hypot(share * walk.dx, noise / _NODES_PER_NOISE)
         low = min(readings.extent.low, walk.x[0]) - 6 * noise - 4 * walk.dx[0]
         high = max(readings.extent.high, walk.x[-1]) + 6 * noise + 4 * walk.dx[-1]
         self._nodes = np.array(nodes_between(low, high, walk.x, spacing))
@@ -150,6 +153,11 @@ class GridFilter:
             levels = np.rint((np.array([low, high]) - readings.extent.low) / step)
             self._nodes = readings.extent.low + step * np.arange(levels[0] - 1, levels[1] + 2)
         self._positions = self._place(readings.values, on_nodes=self._rounded)
+
+    @property
+    def work(self) -> float:
+        """The arithmetic of the matrices, in products of 200 x 200 ones. A doubling takes 15."""
+        return (20 + 15 * self._division.doublings) * (self.cells.count / 200) ** 3
 
     def _place(self, values: Floats, on_nodes: bool = False) -> Floats:
         """The fractional index of each value among the nodes."""
@@ -185,6 +193,13 @@ class GridFilter:
             lower += places * density * readings.rounding
         state = _state(walk, last, earlier=(window - blur.exposure) / 2)
         return Filtered(np.log(density, out=density), lower, state)
+
+
+def _narrow_mean(walk: Walk, window: float, division: Division) -> float:
+    """The standard deviation of a window's mean, in cells, for the moves that fix it best."""
+    moves = bridges(walk, window, division)
+    widths = np.sqrt(np.abs(moves.variance)) / np.interp(moves.mean, walk.x, walk.dx)
+    return float(np.quantile(widths, 0.02, weights=moves.chance, method="inverted_cdf"))
 
 
 def _state(walk: Walk, chances: Floats, earlier: float) -> tuple[float, float]:

@@ -28,6 +28,8 @@ _PREDICTIONS_HOLD = 0.01
 _LEAD = 1.0
 # The most by which the filter's log density of an exact reading should fall short, on average.
 _FILTER_ERROR = 0.01
+# Beyond this work for one evaluation of the filter, a second climb would take minutes.
+_MOST_WORK = 60
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Stages:
         exact = self._as_exact(search, top, wider)
         if search.promise(top, wider) > _SEEN:
             rival = self._through_sensor(priors, top.point.theta)
-        elif may_be_faked(search.model, top.point.theta, self.prepared.values):
+        elif self._has_other_end(search.model, top.point.theta):
             rival = self._other_end(self._filter_search(priors, []), top)
         else:
             return exact
@@ -111,12 +113,20 @@ class Stages:
         search = self._filter_search(priors, [first, *starts])
         top = search.peak()
         found = self._as_blurred(search, top)
-        if may_be_faked(search.model, top.point.theta, prepared.values):
+        if self._has_other_end(search.model, top.point.theta):
             return _contest(found, self._other_end(search, top))
         return found
 
     def _filter_search(self, priors: Priors, starts: list[Floats]) -> Search:
         return self._search(priors, self._filters(priors.model), starts)
+
+    def _has_other_end(self, model: Model, theta: Floats) -> bool:
+        """Whether to look for a second peak. If not, the bands still span the ridge."""
+        values = self.prepared.values
+        if not may_be_faked(model, theta, values):
+            return False
+        there = self._filters(model)[1].likelihood(across_ridge(model, theta, values))
+        return there.work < _MOST_WORK
 
     def _other_end(self, search: Search, top: Iterate) -> Found:
         """The likelihood may have a second peak, with a sensor of the same net effect."""
