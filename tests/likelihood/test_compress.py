@@ -24,7 +24,7 @@ def test_sums_of_quadratics_are_kept(seed, dt, exponent):
 def test_a_large_record_with_runs_and_gaps_keeps_its_likelihood(dt, rng):
     runs = km.simulate("feller", LARGE // 250, dt, paths=400, rng=0).values.copy()
     runs[rng.random(runs.shape) < 0.05] = np.nan
-    fit = km.fit("feller", km.Series(runs, dt))
+    fit = km.fit("feller", km.Series(runs, dt, sensor=km.Sensor()))
     x0, x1 = runs[:, :-1].ravel(), runs[:, 1:].ravel()
     kept = ~np.isnan(x0 + x1)
     exact = fit.process.log_density(x1[kept], x0[kept], dt, *fit.values.values()).sum()

@@ -151,7 +151,7 @@ def test_steady_state(case):
 @each(CASES)
 def test_explorer(case):
     explorer = km.explore(case.process, tau=km.Slider([TAU, 2 * TAU], TAU), x0=starts(case))
-    assert explorer.labels[1:] == list(case.process.parameters)
+    assert explorer.labels[1:] == [*case.process.parameters, "sensor noise", "exposure / τ"]
     curves = {mark.style: mark.y[0] for mark in explorer.scene().panels[1].marks}
     np.testing.assert_allclose(curves["theory"] * 2 * TAU, true_moments(case)[1], rtol=1e-4)
     assert "deterministic" in curves and ("independent" in curves) == bool(case.weight)
