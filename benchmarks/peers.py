@@ -57,6 +57,7 @@ PACKAGES = (
     "jumpdiff",
 )
 ROUNDS, LEAST_ROUNDS, PATIENCE = 9, 3, 10
+QUICK = 1, 1.0
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,12 @@ def _peak():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 
 
-def measure(contender, folder):
+def measure(contender, folder, quick):
     tempfile.tempdir = folder
     warnings.simplefilter("ignore")
     times, peaks, errors = [], [], []
-    while len(times) <= LEAST_ROUNDS or (len(times) <= ROUNDS and sum(times[1:]) < PATIENCE):
+    least, patience = QUICK if quick else (LEAST_ROUNDS, PATIENCE)
+    while len(times) <= least or (len(times) <= ROUNDS and sum(times[1:]) < patience):
         trial = contender(len(times))
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             before, started = _reset_peak(), time.perf_counter()
@@ -96,21 +98,21 @@ def measure(contender, folder):
     return Measured(times[0], statistics.median(times[1:]), max(peaks[1:], default=None), error)
 
 
-def _in_a_fresh_process(contender):
+def _in_a_fresh_process(contender, quick):
     spawn = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as pool:
-        return pool.submit(measure, contender, folder).result()
+        return pool.submit(measure, contender, folder, quick).result()
 
 
 def _duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 
 
-def report(job):
+def report(job, quick):
     """Print a job's rows. Return whether it met its target."""
     found = []
     for name, contender in job.contenders.items():
-        found.append(this := _in_a_fresh_process(contender))
+        found.append(this := _in_a_fresh_process(contender, quick))
         cells = [
             job.title if len(found) == 1 else "",
             name,
@@ -127,14 +129,15 @@ def report(job):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("only", nargs="*", default=[""], help="parts of the titles of jobs to run")
-    only = parser.parse_args().only
+    parser.add_argument("--quick", action="store_true", help="stop the warm calls after a second")
+    only, quick = vars(parser.parse_args()).values()
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     print(f"{os.cpu_count()} cores, {platform.machine()} {platform.system()}, ", end="")
     print(f"Python {platform.python_version()}, {versions}\n")
     print("| job | by | first call | warm | ratio | extra MB | error |")
     print("|---|---|--:|--:|--:|--:|--:|")
     chosen = [job for job in JOBS if any(part in job.title for part in only)]
-    missed = [job for job in chosen if not report(job)]
+    missed = [job for job in chosen if not report(job, quick)]
     print()
     for job in missed:
         print(f"Below its target ratio of {job.target:.3g}: {job.title}")

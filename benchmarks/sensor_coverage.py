@@ -2,7 +2,7 @@
 
 python benchmarks/sensor_coverage.py SIZE RECORDS [PROCESS ...]
 
-Each path is read by every sensor. Noise is in standard deviations of x, and exposure in intervals.
+Every record has a path of its own. Noise is in standard deviations of x, and exposure in intervals.
 """
 
 import sys
@@ -29,9 +29,9 @@ def measure(name, dt, size, records):
     process, truth, _ = CASES[name]
     rows = {sensor: [] for sensor in SENSORS}
     for seed in range(records):
-        rng = np.random.default_rng([seed, size])
-        table = recordings.path(name, truth, np.full(size, dt), rng, steps=8 + round(8 * dt))
-        for noise, exposure in SENSORS:
+        for number, (noise, exposure) in enumerate(SENSORS):
+            rng = np.random.default_rng([seed, size, number, round(100 * dt)])
+            table = recordings.path(name, truth, np.full(size, dt), rng, steps=8 + round(8 * dt))
             values = recordings.readings(table, rng, noise * table[:, -1].std(), exposure)
             started = time.process_time()
             fit = km.fit(process, km.Series(values, dt=dt))
