@@ -5,7 +5,7 @@ READY := .venv/.ready
 # Kernels, the command line and the build's helpers must all come from this environment.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book pdf test lab lint notebooks test-install bench clean
+.PHONY: book pdf test lab lint notebooks test-site test-install bench clean
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --all -W -n --keep-going
@@ -14,7 +14,7 @@ pdf: book
 	$(BIN)/python book/_ext/pdf.py
 
 test: $(READY)
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --nbval --nbval-current-env -m "not install" tests book
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --nbval --nbval-current-env -m "not install and not site" tests book
 
 lab: $(READY)
 	$(BIN)/jupyter lab book
@@ -27,6 +27,9 @@ lint: $(READY)
 
 notebooks: $(READY)
 	$(BIN)/python book/_ext/refresh.py
+
+test-site: $(READY)
+	$(BIN)/pytest -n 2 -m site tests/book
 
 test-install: $(READY)
 	$(BIN)/pytest -m install tests/install

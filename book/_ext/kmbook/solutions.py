@@ -50,7 +50,7 @@ def printed(cell: NotebookNode) -> str:
         data = output.get("data", {})
         if output.output_type == "stream":
             texts.append(output.text)
-        elif "text/plain" in data and "image/png" not in data:
+        elif "text/plain" in data and not data["text/plain"].startswith("<Figure size"):
             texts.append(data["text/plain"] + "\n")
     return "\n".join(line.rstrip() for line in "".join(texts).rstrip().splitlines())
 
