@@ -29,7 +29,7 @@ notebooks: $(READY)
 	$(BIN)/python book/_ext/refresh.py
 
 test-site: $(READY)
-	$(BIN)/pytest -n 2 -m site tests/book
+	$(BIN)/pytest -n 2 --dist loadgroup -m site tests/book
 
 test-install: $(READY)
 	$(BIN)/pytest -m install tests/install

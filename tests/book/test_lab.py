@@ -14,7 +14,7 @@ import pytest
 from kmbook import cells, running
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.site
+pytestmark = [pytest.mark.site, pytest.mark.xdist_group("lab")]  # They share one session.
 
 CHAPTER = Path(__file__).resolve().parents[2] / "book/chapters/06_feller.ipynb"
 CELLS = running.read(CHAPTER).cells
