@@ -99,10 +99,10 @@ def with_baseline(case, fitted, round_):
     )
 
 
-def answer(question, round_):
+def answer(name, round_):
     record, dt, _, _ = _record(CUBIC, 10**5, round_)
     fit = km.fit("cubic", _exact(record, dt))
-    return Trial(lambda: question(fit))
+    return Trial(lambda: ANSWERS[name](fit))
 
 
 def comparison(round_):
@@ -147,10 +147,10 @@ JOBS = [
     *(
         Job(
             f"{name}: cubic, 1e5 samples",
-            {"kmtoolkit": partial(answer, question), "the fit itself": partial(ours, CUBIC, 10**5)},
+            {"kmtoolkit": partial(answer, name), "the fit itself": partial(ours, CUBIC, 10**5)},
             1,
         )
-        for name, question in ANSWERS.items()
+        for name in ANSWERS
     ),
     Job(
         "compare: every candidate, 1e5 samples",

@@ -34,7 +34,12 @@ _LAST_STEP = 8.0
 _REMEMBERED = 2000
 # Noise makes a process look faster, and averaging slower: by up to 3/2. These undo that.
 _SLOWER: Floats = 1.6 ** np.arange(1.0, 20)
-_FASTER: Floats = np.array([1 / 1.2, 1 / 1.5])
+_FASTER: Floats = 1 / np.array([1.07, 1.2, 1.5])
+# Near a wall one reading can rule the slope by the noise at zero, and stop a climb that starts
+# there. So the first guess has this share of the longest exposure.
+_FIRST_EXPOSURE = 0.003
+# A numerical plan that errs by this much log-likelihood has been outgrown.
+_OUTGROWN = 0.5
 # The exposure and the noise are fitted apart if that gains so much: two standard errors.
 _WORTH_A_PARAMETER = 2.0
 # The filter's usual errors cost far less log-likelihood than this for each reading.
@@ -138,12 +143,19 @@ def _scale_for_noise(scale: DataScale) -> DataScale:
 def _start(exact: Maximum, objective: FilterObjective) -> Floats:
     """The best of the exact fit's slower and faster versions, each with the sensor it calls for."""
     short, sensors = objective.shortened(_FIRST_READINGS), objective.sensors
+    extent, (low, high) = objective.readings.extent, objective.family.walls
+    # Only noise takes a reading outside the domain, and seldom by over twice its size.
+    beyond = max(low - extent.low, extent.high - high)
+    first_net = (beyond / 2) ** 2 if beyond > 0 else -_FIRST_EXPOSURE * sensors.deficit
 
     def versions(factors: Floats) -> Iterator[Floats]:
         for factor in factors:
             # This keeps the correlation of neighbours as it is.
             net = sensors.spread * (1 - sensors.correlation ** (1 - 1 / factor))
-            theta = exact.theta if factor == 1 else exact.coordinates.slowed(factor)
+            if factor == 1:
+                theta, net = exact.theta, first_net
+            else:
+                theta = exact.coordinates.slowed(factor)
             yield np.append(theta, sensors.near(net))
 
     best = first = short(next(versions(np.ones(1))))
@@ -165,9 +177,17 @@ def _climb(objective: FilterObjective, scale: DataScale, theta: Floats) -> Maxim
         theta = FisherScoring(short.family, short, scale).climb(short(theta), _NEAR_ENOUGH).theta
         most *= _GROWTH
     scoring = FisherScoring(objective.family, objective, scale)
-    if count < 2 * _FIRST_READINGS:
-        return scoring.climb(objective(theta), _TOLERANCE)
-    return scoring.climb_briefly(objective(theta), _LAST_STEP)
+    here = objective(theta)
+    for _ in range(2):
+        if count < 2 * _FIRST_READINGS:
+            top = scoring.climb(here, _TOLERANCE)
+        else:
+            top = scoring.climb_briefly(here, _LAST_STEP)
+        # Short steps keep the plan, even if they cross from averaging to noise.
+        here = objective(top.theta)
+        if not _OUTGROWN < abs(here.loglik - top.loglik) < np.inf:
+            break
+    return top
 
 
 def _estimate(

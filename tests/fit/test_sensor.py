@@ -171,3 +171,10 @@ def test_clean_jumps_are_found_first_and_spare_their_rivals_a_full_fit():
     found = km.compare(["cubic", "jump_ou"], km.Series(record("ou", truth, 2000, 1, 23), 1))
     assert_recovered(found.best, truth, 0.2)
     assert list(found.outranked) == ["cubic"]
+
+
+def test_one_reading_near_a_wall_does_not_stop_the_search_at_exact_readings():
+    truth, rng = {**FELLER, "b": 2}, np.random.default_rng([14, 100_000, 3, 50])
+    table = recordings.path("feller", truth, np.full(100_000, 0.5), rng, steps=12)
+    fit = km.fit("feller", km.Series(recordings.readings(table, rng, exposure=0.25), 0.5))
+    assert_recovered(fit, truth, 0.02)
