@@ -50,7 +50,7 @@ def test_the_package_is_whole_and_brings_no_toolchain(environment):
 
 def test_the_processes_are_listed(environment):
     rows = environment.run("kmtoolkit", "processes").splitlines()
-    assert {row.split()[0] for row in rows if row} >= set(BUILT_IN)
+    assert {row.split()[0].rstrip(",") for row in rows if row} >= set(BUILT_IN)
 
 
 def test_a_series_is_fitted_explored_and_reported(environment):
