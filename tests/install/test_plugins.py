@@ -12,7 +12,8 @@ for name in ["gompertz", "my-well"]:
 CATALOGUE = """
 import kmtoolkit as km
 from kmbook import catalogue
-print(catalogue.table(), *(catalogue.page(km.process(name)) for name in ["gompertz", "my-well"]))
+pages = (catalogue.page(km.process(name)) for name in ["gompertz", "my-well"])
+print(catalogue.table(for_site=True), *pages)
 """
 
 
