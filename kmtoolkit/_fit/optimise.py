@@ -81,6 +81,12 @@ class Maximum:
     def converged(self) -> bool:
         return self.gain <= CONVERGED
 
+    @property
+    def covariance(self) -> Floats:
+        """The covariance of theta that the curvature alone gives."""
+        basis = self.coordinates.basis
+        return basis @ np.linalg.pinv(self.curvature, hermitian=True) @ basis.T
+
     def moved_to(self, coordinates: Coordinates) -> Maximum:
         """The same curvatures, in coordinates about a point close by."""
         turn = self.coordinates.effects.T @ coordinates.effects

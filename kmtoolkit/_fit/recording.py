@@ -45,10 +45,9 @@ class Recording:
         if self.baseline.form.trend:
             return with_level(family), self.observations
         # The baseline's own error can push a value just beyond a wall. It is mirrored back.
-        extent, (low, high) = self.observations.full.extent, family.walls
-        beyond = max(low - extent.low, extent.high - high)
+        beyond = self.observations.full.extent.beyond(family.walls)
         if not 0 < beyond < _WITHIN_ERRORS * np.linalg.norm(self.baseline.root):
             return family, self.observations
         values = self.observations.series.flat
-        values = values + 2 * (np.clip(values, low, high) - values)
+        values = values + 2 * (np.clip(values, *family.walls) - values)
         return family, Observations(self.series.with_values(values))

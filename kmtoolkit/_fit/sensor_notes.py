@@ -41,8 +41,7 @@ def notes(found: Estimate, exact: Estimate | None, observations: Observations) -
 
 
 def _errors(top: Maximum) -> dict[str, float]:
-    basis = top.coordinates.basis
-    variances = np.diag(basis @ np.linalg.pinv(top.curvature, hermitian=True) @ basis.T)
+    variances = np.diag(top.covariance)
     return dict(zip(top.family.free, np.sqrt(np.abs(variances)).tolist(), strict=True))
 
 

@@ -112,8 +112,8 @@ def _fits_better(exact: Estimate, found: Estimate, observations: Observations) -
 
 def _with_errors_for_unseen_sensor(exact: Estimate, top: Maximum) -> Estimate:
     """Add what one standard error of the sensor's first parameter does to the others."""
-    basis, first = top.coordinates.basis, len(exact.maximum.theta)
-    covariances = basis @ np.linalg.pinv(top.curvature, hermitian=True) @ basis[first]
+    first = len(exact.maximum.theta)
+    covariances = top.covariance[:, first]
     return replace(exact, extra_errors=covariances[:first, None] / np.sqrt(covariances[first]))
 
 
@@ -143,22 +143,17 @@ def _scale_for_noise(scale: DataScale) -> DataScale:
 def _start(exact: Maximum, objective: FilterObjective) -> Floats:
     """The best of the exact fit's slower and faster versions, each with the sensor it calls for."""
     short, sensors = objective.shortened(_FIRST_READINGS), objective.sensors
-    extent, (low, high) = objective.readings.extent, objective.family.walls
     # Only noise takes a reading outside the domain, and seldom by over twice its size.
-    beyond = max(low - extent.low, extent.high - high)
+    beyond = objective.readings.extent.beyond(objective.family.walls)
     first_net = (beyond / 2) ** 2 if beyond > 0 else -_FIRST_EXPOSURE * sensors.deficit
 
     def versions(factors: Floats) -> Iterator[Floats]:
         for factor in factors:
             # This keeps the correlation of neighbours as it is.
             net = sensors.spread * (1 - sensors.correlation ** (1 - 1 / factor))
-            if factor == 1:
-                theta, net = exact.theta, first_net
-            else:
-                theta = exact.coordinates.slowed(factor)
-            yield np.append(theta, sensors.near(net))
+            yield np.append(exact.coordinates.slowed(factor), sensors.near(net))
 
-    best = first = short(next(versions(np.ones(1))))
+    best = first = short(np.append(exact.theta, sensors.near(first_net)))
     for factors in (_SLOWER, _FASTER):
         for theta in filter(short.family.allows, versions(factors)):
             if not (trial := short(theta)).loglik > best.loglik:

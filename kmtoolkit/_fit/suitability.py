@@ -52,7 +52,7 @@ def require_explained(family: Family, observations: Observations, noise: float) 
 def inside_domain(family: Family, observations: Observations) -> Observations:
     """The observations or, to find a start with, a copy that is bent softly into the domain."""
     extent, (low, high) = observations.full.extent, family.walls
-    beyond = max(low - extent.low, extent.high - high)
+    beyond = extent.beyond(family.walls)
     domain = family.process.domain
     if beyond < 0 or (beyond == 0 and not (domain.left_open and domain.right_open)):
         return observations

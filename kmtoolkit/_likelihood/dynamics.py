@@ -46,6 +46,10 @@ class Extent:
         """Whether the data lie so far from zero that several digits go on the offset."""
         return self.rounding > 1e-12
 
+    def beyond(self, walls: tuple[float, float]) -> float:
+        """How far the data reach past the `walls`. It is negative if they stay inside."""
+        return max(walls[0] - self.low, self.high - walls[1])
+
     def drawn_in(self, reach: float, bounds: tuple[float, float]) -> Extent:
         """Where x surely went, if noise of this `reach` was added to it: inside its `bounds`."""
         margin = min(self.spread, bounds[1] - bounds[0]) / 100
